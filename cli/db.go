@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-hpc/tutti/db"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/reports"
 )
 
@@ -42,13 +43,13 @@ func newDBCommand() *cobra.Command {
 			if _, err := strconv.ParseInt(label, 10, 64); err == nil {
 				return usageErrorf("the label comes first, and cannot be a number such as %s, which would be taken for a run's", label)
 			}
-			return editRuns(cmd, database, args[1:], "Labelled", func(d *db.DB, ids []int64) error { return d.Label(cmd.Context(), label, ids...) })
+			return editRuns(cmd, database, args[1:], "Labelled", func(d *db.DB, ids []int64) error { return access.LabelRuns(cmd.Context(), d, label, ids...) })
 		},
 	}, &cobra.Command{
 		Use: "delete RUN...", Short: "Remove runs, with their samples and tables", Args: cobra.MinimumNArgs(1),
 		Example: "  tutti db delete 5 trial",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return editRuns(cmd, database, args, "Deleted", func(d *db.DB, ids []int64) error { return d.Delete(cmd.Context(), ids...) })
+			return editRuns(cmd, database, args, "Deleted", func(d *db.DB, ids []int64) error { return access.DeleteRuns(cmd.Context(), d, ids...) })
 		},
 	}, &cobra.Command{
 		Use: "merge FILE...", Short: "Copy in the runs of other databases that this one lacks", Args: cobra.MinimumNArgs(1),
@@ -73,7 +74,7 @@ func storedRuns(cmd *cobra.Command, database string) ([]db.Run, error) {
 		return nil, err
 	}
 	defer d.Close()
-	return d.List(cmd.Context())
+	return access.ListRuns(cmd.Context(), d)
 }
 
 func listRuns(cmd *cobra.Command, database, format string) error {
@@ -133,7 +134,7 @@ func mergeFile(cmd *cobra.Command, database, file string) error {
 		return err
 	}
 	defer d.Close()
-	ids, err := d.Merge(cmd.Context(), from)
+	ids, err := access.MergeRuns(cmd.Context(), d, from)
 	if len(ids) > 0 {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: merged as %s\n", file, runNumbers(ids))
 	} else if err == nil {

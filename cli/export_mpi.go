@@ -13,6 +13,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/db"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/tuner/mpi"
 )
 
@@ -67,7 +68,7 @@ func (f *mpiExport) export(cmd *cobra.Command, w io.Writer, d *db.DB, from db.Se
 
 // exportMPICH puts the device's file, if one is needed, beside the main one.
 func (f *mpiExport) exportMPICH(cmd *cobra.Command, w io.Writer, runs []results.Run, file string) error {
-	selection, err := mpi.MPICHSelection(runs, f.which)
+	selection, err := access.MPICHSelection(runs, f.which)
 	if err != nil {
 		return err
 	}

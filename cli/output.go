@@ -15,6 +15,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/output"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/reports"
 )
 
@@ -57,7 +58,8 @@ func printReport(cmd *cobra.Command, run results.Run) error {
 		return errors.New(strings.TrimSpace("nothing was measured. " + strings.Join(run.Notes, " ")))
 	}
 	report.Hints = append(exportHints(cmd, run, false), "See every time, with plots:\n"+commandLine(cmd, "report")+" -o report.html")
-	opts := reports.Options{Conclusions: true}
+	opts := reports.Options{}
+	access.OnlyConclusions(&opts)
 	fitTerminal(&opts, cmd.OutOrStdout())
 	return report.Write(cmd.OutOrStdout(), opts)
 }
@@ -102,9 +104,10 @@ func shellWord(text string) string {
 func fitTerminal(opts *reports.Options, w io.Writer) {
 	opts.Colour = wantsColour(w)
 	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil {
-		opts.Width = columns
+		access.SetWidth(opts, columns)
 	} else if file, ok := output.Raw(w).(*os.File); ok {
-		opts.Width, _, _ = term.GetSize(int(file.Fd())) // without one, the default serves
+		columns, _, _ = term.GetSize(int(file.Fd())) // without one, the default serves
+		access.SetWidth(opts, columns)
 	}
 }
 

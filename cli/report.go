@@ -16,6 +16,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/db"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/reports"
 )
 
@@ -114,7 +115,7 @@ func (f *reportFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 		defer d.Close()
-		all, err := d.List(cmd.Context())
+		all, err := access.ListRuns(cmd.Context(), d)
 		switch {
 		case err != nil:
 			return err
@@ -133,8 +134,8 @@ func (f *reportFlags) run(cmd *cobra.Command) error {
 	if err != nil || comparison == nil {
 		return err
 	}
-	switch err := comparison.Err(); {
-	case errors.Is(err, reports.ErrInconclusive):
+	switch err := access.GateError(comparison); {
+	case errors.Is(err, access.ErrInconclusive):
 		return exitError{exitInconclusive, fmt.Errorf("against %s: %w", f.against, err)}
 	case err != nil:
 		return exitError{exitRegression, fmt.Errorf("%w against %s", err, f.against)}
@@ -152,7 +153,7 @@ func (f *reportFlags) show(cmd *cobra.Command, w io.Writer, d *db.DB, all []resu
 		return err
 	}
 	if cmd.Flags().Changed("baseline") {
-		if err := report.SetBaseline(f.baseline); err != nil {
+		if err := access.SetBaseline(report, f.baseline); err != nil {
 			return fmt.Errorf("--baseline: %w", err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/db"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/tuner"
 )
 
@@ -18,7 +19,7 @@ func storedCalls(ctx context.Context, database, name string, ranks []int) (uses 
 		return nil, err
 	}
 	defer d.Close()
-	runs, err := d.List(ctx)
+	runs, err := access.ListRuns(ctx, d)
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func TestARunComesBackAsItWasRecorded(t *testing.T) {
 
 	reader := must(OpenReadOnly(ctx, file))
 	defer reader.Close()
-	want.UID = must(reader.List(ctx))[0].UID
+	want.UID = must(reader.list(ctx))[0].UID
 	if got := must(reader.Run(ctx, 1)); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/tutti-hpc/tutti/internal/results"
 )
 
-// Label gives the runs a label, which may be empty. An import whose MPI was named by its label is renamed too.
-func (d *DB) Label(ctx context.Context, label string, ids ...int64) error {
+// label gives the runs a label, which may be empty. An import whose MPI was named by its label is renamed too.
+func (d *DB) label(ctx context.Context, label string, ids ...int64) error {
 	return d.edit(ctx, ids, func(tx *sql.Tx, id int64) error {
 		_, err := tx.Exec(`UPDATE series SET library = coalesce(nullif(?1, ''), nullif(tool, ''), library) FROM runs
 			WHERE run_id = ?2 AND runs.id = ?2 AND origin = ?3 AND library = iif(label = '', tool, label)`, label, id, results.Imported)
@@ -22,8 +22,8 @@ func (d *DB) Label(ctx context.Context, label string, ids ...int64) error {
 	})
 }
 
-// Delete removes the runs with their samples and tables. Their numbers are not used again.
-func (d *DB) Delete(ctx context.Context, ids ...int64) error {
+// delete removes the runs with their samples and tables. Their numbers are not used again.
+func (d *DB) delete(ctx context.Context, ids ...int64) error {
 	return d.edit(ctx, ids, func(tx *sql.Tx, id int64) error {
 		_, err := tx.Exec(`DELETE FROM runs WHERE id = ?`, id)
 		return err

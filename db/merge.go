@@ -10,10 +10,10 @@ import (
 	"github.com/tutti-hpc/tutti/internal/results"
 )
 
-// Merge copies the runs of another database that this one lacks, each whole or not at all. A run
+// merge copies the runs of another database that this one lacks, each whole or not at all. A run
 // that was merged unfinished is brought up to date. It returns the runs that it wrote, by their IDs here.
-func (d *DB) Merge(ctx context.Context, from *DB) (written []int64, err error) {
-	runs, err := from.List(ctx)
+func (d *DB) merge(ctx context.Context, from *DB) (written []int64, err error) {
+	runs, err := from.list(ctx)
 	if err != nil {
 		return nil, err
 	}

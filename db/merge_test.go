@@ -15,7 +15,7 @@ func wantMerged(t *testing.T, into *DB, file string, want ...int64) {
 	t.Helper()
 	from := must(OpenReadOnly(t.Context(), file))
 	defer from.Close()
-	if got := must(into.Merge(t.Context(), from)); !slices.Equal(got, want) {
+	if got := must(into.merge(t.Context(), from)); !slices.Equal(got, want) {
 		t.Errorf("merging wrote runs %v, want %v", got, want)
 	}
 }
@@ -36,7 +36,7 @@ func TestMergingTwiceAddsNothing(t *testing.T) {
 	if got, want := must(d.Table(ctx, Select{Run: 6})), must(upgraded.Table(ctx, Select{Run: 3})); !reflect.DeepEqual(got, want) {
 		t.Errorf("got the table %+v, want %+v", got, want)
 	}
-	check(d.Label(ctx, "renamed", 4, 5, 6))
+	check(d.label(ctx, "renamed", 4, 5, 6))
 	wantMerged(t, d, source)
 	wantMerged(t, d, file)
 	wantMerged(t, upgraded, file, 4, 5, 6)
@@ -50,8 +50,8 @@ func TestAnOlderRunStaysOlderWhenItIsMergedLater(t *testing.T) {
 	table.Entries = slices.DeleteFunc(table.Entries, func(e choice.Entry) bool { return e.Case != allreduce })
 	table.Entries[0].Rules[0].Choice = table.Entries[0].Rules[1].Choice
 	check(must(d.Begin(ctx, results.Run{Platform: run.Platform, Origin: run.Origin})).SaveTable(ctx, table))
-	must(d.Merge(ctx, old))
-	if runs := must(d.List(ctx)); runs[len(runs)-1].ID != 1 {
+	must(d.merge(ctx, old))
+	if runs := must(d.list(ctx)); runs[len(runs)-1].ID != 1 {
 		t.Errorf("the newest of %+v is not run 1", runs)
 	}
 	wantRules(t, must(d.Table(ctx, Select{Platform: run.Platform.Fingerprint})), allreduce, map[int]string{8: "ring,pull"})
@@ -87,8 +87,8 @@ func TestLabelsAndDeletionsChangeAllOrNothing(t *testing.T) {
 	ctx, file := t.Context(), copyOf(t, importsFixture)
 	d := open(t, file)
 	live := must(open(t, file).Begin(ctx, sweep()))
-	wantError(t, d.Delete(ctx, 1, live.ID), "still writing run 4")
-	wantError(t, d.Label(ctx, "x", 1, 9), "no run 9")
+	wantError(t, d.delete(ctx, 1, live.ID), "still writing run 4")
+	wantError(t, d.label(ctx, "x", 1, 9), "no run 9")
 	names := func(want ...string) {
 		t.Helper()
 		var got []string
@@ -100,8 +100,8 @@ func TestLabelsAndDeletionsChangeAllOrNothing(t *testing.T) {
 		}
 	}
 	names("/OSU", "Site MPI/Site MPI", "predicted/tutti")
-	check(d.Label(ctx, "new", 1, 2, 3))
+	check(d.label(ctx, "new", 1, 2, 3))
 	names("new/new", "new/new", "new/tutti")
-	check(d.Label(ctx, "", 1, 3))
+	check(d.label(ctx, "", 1, 3))
 	names("/OSU", "new/new", "/tutti")
 }

@@ -50,7 +50,7 @@ func TestTheUpgradeKeepsEveryRow(t *testing.T) {
 		if check(d.sql.QueryRow(contents).Scan(&after)); after != before {
 			t.Errorf("%s held\n%s\nand now holds\n%s", fixture, before, after)
 		}
-		check(d.Delete(t.Context(), 1, 2, 3))
+		check(d.delete(t.Context(), 1, 2, 3))
 		var left int
 		if check(d.sql.QueryRow(`SELECT (SELECT count(*) FROM samples) + (SELECT count(*) FROM series)`).Scan(&left)); left != 0 {
 			t.Errorf("%s: %d rows outlive their runs", fixture, left)

@@ -18,12 +18,12 @@ type Run = results.Run
 // Collective, Transport, number of Ranks and size in Bytes.
 type Series = results.Series
 
-// List returns all runs, oldest first, without their series.
-func (d *DB) List(ctx context.Context) ([]Run, error) { return d.runs(ctx, "true") }
+// list returns all runs, oldest first, without their series.
+func (d *DB) list(ctx context.Context) ([]Run, error) { return d.runs(ctx, "true") }
 
 // Runs returns all runs, oldest first, with their [DB.Confirmed] series, which is what reports take.
 func (d *DB) Runs(ctx context.Context) ([]Run, error) {
-	runs, err := d.List(ctx)
+	runs, err := d.list(ctx)
 	for i := 0; i < len(runs) && err == nil; i++ {
 		runs[i].Series, err = d.Confirmed(ctx, runs[i].ID)
 		runs[i] = runs[i].Usable()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 )
 
 type changeData struct {
@@ -46,10 +47,10 @@ func (c *Comparison) Write(w io.Writer, opts Options) error {
 }
 
 func (c *Comparison) outcome() string {
-	switch err := c.Err(); {
+	switch err := c.err(); {
 	case err == nil:
 		return "pass"
-	case errors.Is(err, ErrInconclusive):
+	case errors.Is(err, access.ErrInconclusive):
 		return "inconclusive"
 	}
 	return "fail"
@@ -68,7 +69,7 @@ func (c *Comparison) conclusions() []string {
 		lines = []string{fmt.Sprintf("Cannot tell: the samples are too few or too noisy to rule out a slowdown of %s. "+
 			"Repeat both sides on an idle machine, with a larger --budget.", trimZeros(formatRatio(c.limit())))}
 	default:
-		lines = []string{fmt.Sprintf("Fail, on %s: %v.", count(len(c.changes), "time"), c.Err()) +
+		lines = []string{fmt.Sprintf("Fail, on %s: %v.", count(len(c.changes), "time"), c.err()) +
 			when(c.Regressions() > 0, " A regression is a slowdown "+tolerance+".")}
 	}
 	for _, text := range c.unmatched {

@@ -33,7 +33,7 @@ func TestConclusionsNameTheFastestWhoeverItIs(t *testing.T) {
 		5:    "Open MPI 5.0 is fastest. On average it is 2.00x as fast as tutti. - tutti loses at 1 of 1 point",
 		10.1: "Nothing is clearly fastest. On average tutti is 1.01x as fast as Open MPI 5.0 (within noise).",
 	} {
-		wantText(t, reportOf(timed(p, ring, results.Winner, 10), timed(p, openMPI, results.MPI, theirs)), Options{Conclusions: true}, want)
+		wantText(t, reportOf(timed(p, ring, results.Winner, 10), timed(p, openMPI, results.MPI, theirs)), Options{conclusions: true}, want)
 	}
 }
 
@@ -48,7 +48,7 @@ func TestCrowdedConclusionsKeepToTheirLinesAndShowAWrongResult(t *testing.T) {
 	run.Notes = append(run.Notes, "ring gave a wrong result")
 	r := New([]results.Run{run}, Filter{})
 	r.Hints = slices.Repeat([]string{"Save the tuned choices:\ntutti export -o table.json"}, 4)
-	text := wantText(t, r, Options{Conclusions: true}, "ring gave a wrong result", "12 more notes", "unfinished", "tutti export -o table.json")
+	text := wantText(t, r, Options{conclusions: true}, "ring gave a wrong result", "12 more notes", "unfinished", "tutti export -o table.json")
 	if strings.Count(text, "\n") > 25 || widest(text) > 80 {
 		t.Errorf("it is too large:\n%s", text)
 	}
@@ -57,7 +57,7 @@ func TestCrowdedConclusionsKeepToTheirLinesAndShowAWrongResult(t *testing.T) {
 func TestAnyContenderCanBeTheBaseline(t *testing.T) {
 	mpis := New([]results.Run{imported(1, "Open MPI", 2, 8), imported(2, "MPICH", 4, 4), imported(3, "MPICH 5", 1, 1)}, Filter{})
 	wantText(t, mpis, Options{}, "MPICH 5 (imported) is fastest", "Speed-up over MPICH (imported)")
-	if err := mpis.SetBaseline("openmpi"); err != nil {
+	if err := mpis.setBaseline("openmpi"); err != nil {
 		t.Fatal(err)
 	}
 	wantText(t, mpis, Options{}, "it is 4.00x as fast as Open MPI (imported)", "all 2 points ~1.00x 4.00x",
@@ -65,15 +65,15 @@ func TestAnyContenderCanBeTheBaseline(t *testing.T) {
 	wantText(t, mpis, Options{Format: "json"}, `"of": "MPICH 5 (imported)", "over": "Open MPI (imported)", "collective": "all", "speedup": 4`)
 	wantText(t, mpis, Options{Format: "svg", Plot: "speedup"}, "Speed-up over Open MPI")
 	for name, want := range map[string]string{"mpich": "<nil>", "mpi": "could be any of", "Intel": `the report has "MPICH (imported)"`, "": "no contender"} {
-		if err := mpis.SetBaseline(name); !strings.Contains(fmt.Sprint(err), want) {
+		if err := mpis.setBaseline(name); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %s", name, err, want)
 		}
 	}
 	elsewhere := imported(2, "Site", 1)
 	elsewhere.Series[0].Ranks = 64
-	wantText(t, New([]results.Run{example(), elsewhere}, Filter{}), Options{Conclusions: true}, `in common with tutti: "Site (imported)"`)
+	wantText(t, New([]results.Run{example(), elsewhere}, Filter{}), Options{conclusions: true}, `in common with tutti: "Site (imported)"`)
 	sweep := New([]results.Run{example()}, Filter{})
-	if err := sweep.SetBaseline("Open MPI"); err != nil {
+	if err := sweep.setBaseline("Open MPI"); err != nil {
 		t.Fatal(err)
 	}
 	wantText(t, sweep, Options{}, "Speed-up over Open MPI 5.0 Geometric", "all 3 points 1.34x 1.06x 0.45x 1.36x")

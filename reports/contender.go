@@ -82,9 +82,9 @@ func (r *Report) generalContenders() (all []contender) {
 	return all
 }
 
-// SetBaseline makes the report give every other contender's speed-up over the one named, in place of
+// setBaseline makes the report give every other contender's speed-up over the one named, in place of
 // tutti's over each. The start of a name will do, in any letter case and with or without spaces.
-func (r *Report) SetBaseline(name string) error {
+func (r *Report) setBaseline(name string) error {
 	fold := func(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), "")) }
 	all := r.generalContenders()
 	begun := keep(all, func(c contender) bool { return fold(name) != "" && strings.HasPrefix(fold(c.String()), fold(name)) })

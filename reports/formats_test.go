@@ -80,10 +80,10 @@ func TestTheTerminalReportFitsWhateverItHolds(t *testing.T) {
 		run.Series = append(run.Series, timed(p, results.Subject{Library: strings.Repeat(fmt.Sprint(i), 20*i+1)}, results.MPI, float64(111111*(i+1))))
 	}
 	text := render(t, run, Options{Format: "table"})
-	if narrow, wide := widest(text), widest(render(t, run, Options{Width: 132})); narrow > 80 || wide <= 100 || wide > 132 {
+	if narrow, wide := widest(text), widest(render(t, run, Options{width: 132})); narrow > 80 || wide <= 100 || wide > 132 {
 		t.Errorf("it takes %d of 80 columns, and %d of 132", narrow, wide)
 	}
-	if brief := render(t, run, Options{Conclusions: true}); strings.Count(brief, "\n") > 25 || !strings.HasPrefix(text, brief) {
+	if brief := render(t, run, Options{conclusions: true}); strings.Count(brief, "\n") > 25 || !strings.HasPrefix(text, brief) {
 		t.Errorf("the conclusions are\n%s", brief)
 	}
 	for i := range 8 {
@@ -187,7 +187,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	if !strings.Contains(markdown, `| \=1+1 &lt;script&gt;"a"&lt;/script&gt; \| \[b\](c) \*d\* \# e \[2J |`) || strings.Contains(markdown, "<") {
 		t.Errorf("the Markdown is\n%s", markdown)
 	}
-	if terminal := render(t, run, Options{Width: 100}); !strings.Contains(terminal, shown) || strings.Contains(terminal, "\x1b") {
+	if terminal := render(t, run, Options{width: 100}); !strings.Contains(terminal, shown) || strings.Contains(terminal, "\x1b") {
 		t.Errorf("the terminal gets\n%q", terminal)
 	}
 	records, err := csv.NewReader(strings.NewReader(render(t, run, Options{Format: "csv"}))).ReadAll()

@@ -8,10 +8,8 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/plan/stats"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 )
-
-// ErrInconclusive says that a comparison found no regression, but had too few or too noisy samples to rule one out.
-var ErrInconclusive = errors.New("too few or too noisy samples to tell")
 
 // resolution, added to the tolerance, is the slowdown that a pass rules out: 50% by default.
 const resolution = 0.4
@@ -242,15 +240,15 @@ func (c *Comparison) doubtful() []change {
 	})
 }
 
-// Err is nil if the comparison passes. It fails on a regression or a missing point, and is otherwise
-// [ErrInconclusive] if the samples cannot rule out a slowdown of 40% beyond the tolerance.
-func (c *Comparison) Err() error {
+// err is nil if the comparison passes. It fails on a regression or a missing point, and is otherwise
+// [access.ErrInconclusive] if the samples cannot rule out a slowdown of 40% beyond the tolerance.
+func (c *Comparison) err() error {
 	slower, lacking := c.Regressions(), len(c.with(missing))
 	if slower+lacking > 0 {
 		return errors.New(join(when(slower > 0, count(slower, "regression")), when(lacking > 0, count(lacking, "missing time"))))
 	}
 	if len(c.doubtful()) > 0 || slices.ContainsFunc(c.groups, func(g group) bool { return g.whole && g.verdict == unknown }) {
-		return ErrInconclusive
+		return access.ErrInconclusive
 	}
 	return nil
 }

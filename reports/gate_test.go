@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 )
 
 // imported is a file of allreduce times in microseconds, at 8 B, 16 B and so on.
@@ -35,10 +36,10 @@ func gate(t *testing.T, now, before []results.Run, tolerance float64) string {
 			t.Errorf("%s: %v\n%s", format, err, &out)
 		}
 	}
-	switch err := c.Err(); {
+	switch err := c.err(); {
 	case err == nil:
 		return "pass"
-	case errors.Is(err, ErrInconclusive):
+	case errors.Is(err, access.ErrInconclusive):
 		return "cannot tell"
 	default:
 		return err.Error()

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-hpc/tutti/db"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/reports"
 )
 
@@ -65,7 +66,7 @@ func TestGateOnRealSweeps(t *testing.T) {
 					t.Fatal(err)
 				}
 				outcome := "pass"
-				if err := c.Err(); errors.Is(err, reports.ErrInconclusive) {
+				if err := access.GateError(c); errors.Is(err, access.ErrInconclusive) {
 					outcome = "cannot tell"
 				} else if err != nil {
 					outcome = "fail"

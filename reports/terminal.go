@@ -31,7 +31,7 @@ type terminal struct {
 }
 
 func (d document) writeTerminal(w io.Writer, opts Options) error {
-	t := &terminal{colour: opts.Colour, width: max(opts.Width, leastWidth)}
+	t := &terminal{colour: opts.Colour, width: max(opts.width, leastWidth)}
 	t.paragraph("", "", d.subtitle, toneTotal)
 	for _, p := range d.parts {
 		if t.Len() > 0 {

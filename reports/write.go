@@ -15,9 +15,9 @@ type Options struct {
 	Plot    string // one of Plots, for svg
 	Summary bool   // leave out the times of each size, in the formats for people
 	Colour  bool   // for table
-	Width   int    // of a table's lines, in columns; at least 80
 
-	Conclusions bool // only those and the hints, in at most 25 lines, in the formats for people
+	width       int  // of a table's lines, in columns; at least 80
+	conclusions bool // only those and the hints, in at most 25 lines, in the formats for people
 }
 
 // shortList is how many lines of a ranked list a terminal shows.
@@ -44,7 +44,7 @@ func (r *Report) Write(w io.Writer, opts Options) error {
 	case "svg":
 		return r.writePlot(w, cmp.Or(opts.Plot, "summary"))
 	}
-	if opts.Conclusions {
+	if opts.conclusions {
 		return r.opening().write(w, opts)
 	}
 	doc := r.document(opts.limit(), !opts.Summary)

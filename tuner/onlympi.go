@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/search"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/internal/runtime/launch"
 	"github.com/tutti-hpc/tutti/tuner/internal/worker"
 	"github.com/tutti-hpc/tutti/tuner/mpi"
@@ -137,7 +138,7 @@ func (j *jobSweep) timeBlock(ctx context.Context, at choice.Point, paces map[res
 func (m *runningMPI) series(at choice.Point) results.Series {
 	s := results.NewSeries(at, m.Subject(), m.role())
 	if job, ok := m.RivalJob.(*mpi.Job); ok {
-		s.Hosts, s.Oversubscribed = job.Layout()
+		s.Hosts, s.Oversubscribed = access.JobLayout(job)
 	}
 	if at.Transport == "tcp" && s.Hosts == 1 {
 		s.Hosts = at.Ranks // they share no memory

@@ -169,9 +169,6 @@ func (j *Job) answer(ctx context.Context) (string, error) {
 // Subject is the library, its launch line and its setting.
 func (j *Job) Subject() results.Subject { return j.subject }
 
-// Layout is how many hosts the ranks are on, and whether they are known to outnumber the cores.
-func (j *Job) Layout() (hosts int, oversubscribed bool) { return j.hosts, j.oversubscribed }
-
 // Caveat says why the job's times do the library no justice, if that is known.
 func (j *Job) Caveat() string {
 	if j.oversubscribed && j.subject.Library == mpich {

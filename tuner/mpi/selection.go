@@ -12,38 +12,16 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 )
 
-// Selection is MPICH's selection files. Each replaces a tree that is built into the library, so it
-// repeats that tree wherever there is no rule.
-type Selection struct {
-	// Main has the rules. Device makes the ch4 device pass the calls that have a rule on to Main,
-	// where it would choose for itself; it is nil if there are none.
-	Main, Device []byte
-
-	bypassed []pattern.Collective // those that Device is for
-}
-
-// MPICHSelection is like [OpenMPIRules]. It needs no promises, since its rules can test a call.
-func MPICHSelection(runs []results.Run, which string) (*Selection, error) {
+// mpichSelection is like [OpenMPIRules]. It needs no promises, since its rules can test a call.
+func mpichSelection(runs []results.Run, which string) (*access.Selection, error) {
 	rules, err := exportRules(mpich, runs, which, Promises{})
 	if err != nil {
 		return nil, err
 	}
 	return rules.selection(mpichLeaf)
-}
-
-// Variables load the files. Without a name for the device's, they bypass the device for the whole
-// of each collective that it is for.
-func (s *Selection) Variables(main, device string) []string {
-	env := []string{"MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE=" + main}
-	if s.Device != nil && device != "" {
-		return append(env, "MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE="+device)
-	}
-	for _, c := range s.bypassed {
-		env = append(env, mpichPrefix(c)+"_DEVICE_COLLECTIVE=0")
-	}
-	return env
 }
 
 // trees are MPICH's own, by collective. Below that level the order of keys matters, so they stay text.
@@ -62,12 +40,12 @@ func node(pairs ...string) string {
 }
 
 // selection takes the leaf for each rule from a function, so that a probe can have others.
-func (r *Rules) selection(leaf func(pattern.Collective, forced) string) (_ *Selection, err error) {
+func (r *Rules) selection(leaf func(pattern.Collective, forced) string) (_ *access.Selection, err error) {
 	var own trees
 	if json.Unmarshal([]byte(r.builtIn), &own) != nil || own.Main == nil {
 		return nil, errors.New("its search did not keep MPICH's built-in rules, which the file must repeat; run tutti tune --tune-mpi again")
 	}
-	s := &Selection{}
+	s := &access.Selection{}
 	for _, c := range pattern.Collectives() {
 		key := "collective=" + collectives[c].name
 		if !slices.ContainsFunc(r.blocks, func(b block) bool { return b.collective == c }) {
@@ -77,10 +55,10 @@ func (r *Rules) selection(leaf func(pattern.Collective, forced) string) (_ *Sele
 		if byDevice := string(own.Device[key]); byDevice != "" && mpichCollectives[c].device {
 			// A test that fails, with none after it, finds nothing. The device then passes the call on.
 			own.Device[key] = r.tree(c, byDevice, func(forced) string { return node("comm_type=inter", byDevice) })
-			s.bypassed = append(s.bypassed, c)
+			s.Bypass = append(s.Bypass, mpichPrefix(c)+"_DEVICE_COLLECTIVE=0")
 		}
 	}
-	if s.Main, err = indent(own.Main); err == nil && s.bypassed != nil {
+	if s.Main, err = indent(own.Main); err == nil && s.Bypass != nil {
 		s.Device, err = indent(own.Device)
 	}
 	return s, err

@@ -98,7 +98,7 @@ func TestSelectionKeepsLegalProgramsRight(t *testing.T) {
 		if search == nil {
 			break
 		}
-		s, err := MPICHSelection([]results.Run{{Series: search}}, "")
+		s, err := mpichSelection([]results.Run{{Series: search}}, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -130,7 +130,7 @@ func TestTuningMPICH(t *testing.T) {
 		t.Fatalf("got %+v, %v", tuning, err)
 	}
 	timeTuned(t, tuning, pattern.Scan)
-	exported, err := MPICHSelection([]results.Run{*run}, "")
+	exported, err := mpichSelection([]results.Run{*run}, "")
 	if loaded, _ := os.ReadFile(tuning.file("rules")); err != nil || string(loaded) != string(exported.Main) || !strings.Contains(string(loaded), "MPIR_Scan_allcomm_nb") {
 		t.Errorf("the tuned job loads another file than the export, or one without the rule: %v", err)
 	}
