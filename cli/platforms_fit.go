@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-hpc/tutti/db"
+	"github.com/tutti-hpc/tutti/internal/fit"
 	"github.com/tutti-hpc/tutti/internal/output"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -67,7 +68,7 @@ func (f *fitFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	p, checks, err := base.FitTo(ctx, fmt.Sprintf("%d times of %s", len(timings), name), timings)
+	p, checks, err := fit.Profile(ctx, base, fmt.Sprintf("%d times of %s", len(timings), name), timings)
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (f *fitFlags) run(cmd *cobra.Command) error {
 }
 
 // read gives the median of each point's repeats, for the one MPI that the flags leave.
-func (f *fitFlags) read(ctx context.Context) (name string, timings []platforms.Timing, err error) {
+func (f *fitFlags) read(ctx context.Context) (name string, timings []fit.Timing, err error) {
 	d, err := db.OpenReadOnly(ctx, f.database)
 	if err != nil {
 		return "", nil, err
@@ -130,15 +131,15 @@ func (f *fitFlags) read(ctx context.Context) (name string, timings []platforms.T
 		} else if at.Hosts == 0 {
 			at.Hosts = (at.Ranks + f.ranksPerNode - 1) / f.ranksPerNode
 		}
-		timings = append(timings, platforms.Timing{Point: at, Seconds: stats.Median(samples[key])})
+		timings = append(timings, fit.Timing{Point: at, Seconds: stats.Median(samples[key])})
 	}
-	slices.SortStableFunc(timings, func(a, b platforms.Timing) int {
+	slices.SortStableFunc(timings, func(a, b fit.Timing) int {
 		return cmp.Or(cmp.Compare(a.Collective, b.Collective), cmp.Compare(a.Ranks, b.Ranks), cmp.Compare(a.Bytes, b.Bytes))
 	})
 	return name, timings, nil
 }
 
-func showFit(out io.Writer, p *platforms.Profile, checks []platforms.Check) error {
+func showFit(out io.Writer, p *platforms.Profile, checks []fit.Check) error {
 	figures := slices.DeleteFunc(p.Figures(), func(f platforms.Figure) bool { return f.Source != p.Description })
 	for i := range figures {
 		figures[i].Source = "fitted"
@@ -160,18 +161,18 @@ func showFit(out io.Writer, p *platforms.Profile, checks []platforms.Check) erro
 	return err
 }
 
-func showPredictions(ctx context.Context, out io.Writer, p *platforms.Profile, ranks int, timings []platforms.Timing) error {
-	at, model := platforms.Point{Case: choice.Case{Ranks: ranks}}, platforms.NewModel(p)
+func showPredictions(ctx context.Context, out io.Writer, p *platforms.Profile, ranks int, timings []fit.Timing) error {
+	at, mpi := choice.Point{Case: choice.Case{Ranks: ranks}}, new(fit.MPI)
 	at.Transport, at.Hosts = p.Case(ranks)
 	var rows [][]any
-	for _, t := range slices.CompactFunc(timings, func(a, b platforms.Timing) bool { return a.Collective == b.Collective }) {
+	for _, t := range slices.CompactFunc(timings, func(a, b fit.Timing) bool { return a.Collective == b.Collective }) {
 		at.Collective = t.Collective
 		row := []any{at.Collective}
 		for _, at.Bytes = range []int{8, 1 << 10, 64 << 10, 1 << 20} {
 			if at.Collective == pattern.Barrier {
 				at.Bytes = 0
 			}
-			seconds, estimated, err := model.PredictMPI(ctx, at)
+			seconds, estimated, err := mpi.Predict(ctx, &p.Hardware, at)
 			if err != nil {
 				return err
 			}

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
+	"github.com/tutti-hpc/tutti/internal/model"
 )
 
 //go:embed builtin/*.toml

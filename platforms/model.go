@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
 )
 
 // Point is a call to predict. Set at least its Collective, Transport, Ranks, Hosts and Bytes;
@@ -40,11 +40,6 @@ type sketchKey struct {
 
 // NewModel makes the model of a profile.
 func NewModel(p *Profile) *Model { return &Model{hardware: p.Hardware} }
-
-// Layout says how the model places ranks: evenly over the hosts, and bound to the cores of each in order.
-func (m *Model) Layout(ranks, hosts int) *pattern.Layout {
-	return model.Layout(&m.hardware, ranks, hosts)
-}
 
 // Simulate runs all ranks' schedules as discrete events.
 func (m *Model) Simulate(ctx context.Context, at Point, c schedule.Choice) (seconds float64, err error) {
@@ -110,14 +105,7 @@ func check(at Point, c schedule.Choice) error {
 	if c.Algorithm == nil || c.Algorithm.Collective != at.Collective {
 		return fmt.Errorf("the choice has no algorithm of %s; ParseChoice gives one", at.Collective)
 	}
-	return checkPoint(at)
-}
-
-func checkPoint(at Point) error {
-	if at.Hosts < 1 || at.Hosts > at.Ranks || at.Ranks > choice.MaxRanks || at.Bytes < 0 || at.Bytes > choice.MaxBytes {
-		return fmt.Errorf("cannot simulate %d bytes with %d ranks on %d hosts", at.Bytes, at.Ranks, at.Hosts)
-	}
-	return nil
+	return model.CheckPoint(at)
 }
 
 // await stops waiting for work when ctx ends. Work can look at ctx only between ranks, and in a

@@ -3,11 +3,10 @@ package platforms
 import (
 	"context"
 	"fmt"
-	"strconv"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/runtime/launch"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
 	"github.com/tutti-hpc/tutti/platforms/internal/probe"
 )
 
@@ -72,14 +71,10 @@ func fitted(fit *probe.LogGP) string {
 	return fmt.Sprintf("fitted: median error %.0f%%, worst %.0f%%", 100*fit.MedianError, 100*fit.WorstError)
 }
 
-func rate(perByte float64) model.Rate { return model.Rate(rounded(1e-9 / perByte)) }
+func rate(perByte float64) model.Rate { return model.Rate(model.Rounded(1e-9 / perByte)) }
 
 func microseconds(seconds float64) model.Microseconds {
-	return model.Microseconds(rounded(seconds * 1e6))
+	return model.Microseconds(model.Rounded(seconds * 1e6))
 }
 
-// rounded keeps the three digits that a measurement is good for.
-func rounded(x float64) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
-	return x
-}
+// model.Rounded keeps the three digits that a measurement is good for.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -99,7 +101,13 @@ func BenchmarkThisMachine(b *testing.B) {
 			ratios = append(ratios, simulated/quantile(t.times, 0.5))
 		}
 	}
-	reportErrors(b, ratios)
+	b.Logf("simulated over measured: %.2f", ratios)
+	var misses []float64
+	for _, ratio := range ratios {
+		misses = append(misses, math.Abs(ratio-1))
+	}
+	b.ReportMetric(100*quantile(misses, 0.5), "median-error-%")
+	b.ReportMetric(max(slices.Max(ratios), 1/slices.Min(ratios)), "worst-factor")
 }
 
 func runTrials(r *pgas.Rank, all []trial) error {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/results"
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
 )
 
 // Profile holds the speeds of a cluster of identical hosts.
@@ -99,12 +99,10 @@ func (p *Profile) normalize() error {
 			return fmt.Errorf("unknown %s %q; choose from %s", word.key, *word.value, strings.Join(word.allowed, ", "))
 		}
 	}
-	figures, typed := p.Figures(), p.Sources
-	for _, f := range figures {
-		if err := f.check(); err != nil {
-			return err
-		}
+	if err := model.CheckFigures(&p.Hardware); err != nil {
+		return err
 	}
+	figures, typed := p.Figures(), p.Sources
 	p.Sources = nil
 	for table, sources := range typed {
 		for key, source := range sources {
@@ -116,28 +114,4 @@ func (p *Profile) normalize() error {
 		}
 	}
 	return nil
-}
-
-func (f Figure) check() error {
-	const most = 1e6
-	var value, least float64
-	switch v := f.Value.(type) {
-	case string:
-		return nil
-	case model.Microseconds:
-		value = float64(v)
-	case model.Rate:
-		value, least = float64(v), 1/most
-	case float64:
-		value = v
-	case int:
-		value, least = float64(v), 1
-		if f.Key == "switch_hosts" {
-			least = 2
-		}
-	}
-	if value >= least && value <= most {
-		return nil
-	}
-	return fmt.Errorf("%s must be from %g to a million, not %v", f.Name(), least, f.Value)
 }

@@ -19,8 +19,10 @@ import (
 
 	"github.com/tutti-hpc/tutti/coll"
 	"github.com/tutti-hpc/tutti/db"
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/output"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/registry"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/results"
@@ -145,14 +147,15 @@ func (o *Options) simulated(ctx context.Context, _ []Task, run *results.Run) (fu
 		return nil, err
 	}
 	run.Origin, run.Goal, run.Platform = results.Simulated, results.Latency, profile.Platform()
-	model := platforms.NewModel(profile)
+	simulator := platforms.NewModel(profile)
+	layout := func(ranks, hosts int) *pattern.Layout { return model.Layout(&profile.Hardware, ranks, hosts) }
 	filled := *profile
 	filled.Node.Cores = cmp.Or(o.RanksPerNode, profile.Node.Cores)
 	return func(work Work) error {
 		if o.Budget == 0 {
 			work.Budget = 0
 		}
-		return (&Simulation{work, filled.Case, model}).run(ctx, model.Layout, model.EstimateContext)
+		return (&Simulation{work, filled.Case, simulator}).run(ctx, layout, simulator.EstimateContext)
 	}, nil
 }
 

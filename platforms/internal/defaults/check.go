@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
@@ -43,18 +44,18 @@ type findings struct{ tuned, guidelines []finding }
 
 // check compares the defaults of a team on a profile with the best of all candidates, and with their substitutes.
 func check(ctx context.Context, p profile, ranks int) (found findings, _ error) {
-	c, model := choice.Case{Ranks: ranks}, platforms.NewModel(p)
+	c, m := choice.Case{Ranks: ranks}, platforms.NewModel(p)
 	c.Transport, c.Hosts = p.Case(ranks)
-	layout := model.Layout(c.Ranks, c.Hosts)
+	layout := model.Layout(&p.Hardware, c.Ranks, c.Hosts)
 	for _, c.Collective = range pattern.Collectives() {
 		for _, size := range checkedSizes(c) {
 			at := choice.Point{Case: c, Bytes: size}
-			f, err := againstTuned(ctx, model, at, layout)
+			f, err := againstTuned(ctx, m, at, layout)
 			f.profile = p.Name
 			found.tuned = append(found.tuned, f)
 			for _, series := range choice.Substitutes(at) {
 				if err == nil {
-					f, err = againstSeries(ctx, model, at, series, layout)
+					f, err = againstSeries(ctx, m, at, series, layout)
 					f.profile = p.Name
 					found.guidelines = append(found.guidelines, f)
 				}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
@@ -67,17 +68,17 @@ func newEnsemble(profiles []profile, c choice.Case, inherited map[*pattern.Algor
 	}
 	var guards []job
 	for _, p := range profiles {
-		switch model := platforms.NewModel(p); {
+		switch m := platforms.NewModel(p); {
 		case likely(p, c):
-			e.jobs = append(e.jobs, job{model, model.Layout(uneven, c.Hosts), 1})
+			e.jobs = append(e.jobs, job{m, model.Layout(&p.Hardware, uneven, c.Hosts), 1})
 			if regular := regularHosts * perHost; c.Hosts > 1 && regular != uneven && regular <= 4*largeTeam {
-				e.jobs = append(e.jobs, job{model, model.Layout(regular, regularHosts), 1})
+				e.jobs = append(e.jobs, job{m, model.Layout(&p.Hardware, regular, regularHosts), 1})
 			}
 		case p.Name == "generic" && c.Transport != "tcp":
 			roomy := *p
 			roomy.Node.Cores = max(p.Node.Cores, perHost)
-			model = platforms.NewModel(&roomy)
-			guards = append(guards, job{model, model.Layout(uneven, c.Hosts), 0.3})
+			m = platforms.NewModel(&roomy)
+			guards = append(guards, job{m, model.Layout(&roomy.Hardware, uneven, c.Hosts), 0.3})
 		}
 	}
 	// The first job's layout decides which algorithms are candidates.

@@ -1,4 +1,4 @@
-package platforms
+package fit
 
 import (
 	"slices"
@@ -7,15 +7,26 @@ import (
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
+	"github.com/tutti-hpc/tutti/platforms"
 )
 
+func mustLoad(t *testing.T, name string) *platforms.Profile {
+	p, err := platforms.Load(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func factor(a, b float64) float64 { return max(a/b, b/a) }
+
 // timingsOn simulates an MPI on hosts of four ranks.
-func timingsOn(t *testing.T, p *Profile, hosts ...int) (all []Timing) {
+func timingsOn(t *testing.T, p *platforms.Profile, hosts ...int) (all []Timing) {
 	for _, c := range []pattern.Collective{pattern.AllReduce, pattern.Exchange} {
 		for _, n := range hosts {
 			for _, bytes := range []int{8, 128, 2 << 10, 32 << 10} {
-				at := Point{Case: choice.Case{Collective: c, Transport: "ofi", Ranks: 4 * n, Hosts: n}, Bytes: bytes}
-				seconds, _, err := NewModel(p).PredictMPI(t.Context(), at)
+				at := choice.Point{Case: choice.Case{Collective: c, Transport: "ofi", Ranks: 4 * n, Hosts: n}, Bytes: bytes}
+				seconds, _, err := new(MPI).Predict(t.Context(), &p.Hardware, at)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -27,15 +38,15 @@ func timingsOn(t *testing.T, p *Profile, hosts ...int) (all []Timing) {
 }
 
 func TestAFitPredictsALargerJob(t *testing.T) {
-	truth, base := mustLoad(t, "th-1a"), generic()
+	truth, base := mustLoad(t, "th-1a"), mustLoad(t, "generic")
 	truth.Node.Cores, truth.Network.Latency, truth.Network.Bandwidth = 4, 6, 2
-	base.setSource("network", "the manual", "gap_us")
+	base.Sources = map[string]map[string]string{"network": {"gap_us": "the manual"}}
 	timings := timingsOn(t, truth, 1, 2, 4)
-	fitted, checks, err := base.FitTo(t.Context(), "a test", timings)
+	fitted, checks, err := Profile(t.Context(), base, "a test", timings)
 	if err != nil {
 		t.Fatal(err)
 	}
-	worst := func(p *Profile) (most float64) {
+	worst := func(p *platforms.Profile) (most float64) {
 		want := timingsOn(t, truth, 16)
 		for i, got := range timingsOn(t, p, 16) {
 			most = max(most, factor(got.Seconds, want[i].Seconds))
@@ -56,7 +67,7 @@ func TestAFitPredictsALargerJob(t *testing.T) {
 			timings[i].Seconds *= 4
 		}
 	}
-	_, slowed, err := base.FitTo(t.Context(), "a test", timings)
+	_, slowed, err := Profile(t.Context(), base, "a test", timings)
 	i := slices.IndexFunc(checks, func(c Check) bool { return c.LeftOut == "16 ranks and more" })
 	if err != nil || i < 0 || checks[i].MedianError > 0.2 || checks[i].Points != 8 || slowed[i].PastTwofold != 8 {
 		t.Errorf("the checks are %+v, and then %+v, %v", checks, slowed, err)
@@ -64,13 +75,13 @@ func TestAFitPredictsALargerJob(t *testing.T) {
 }
 
 func TestBadTimings(t *testing.T) {
-	good := Timing{Point: Point{Case: choice.Case{Ranks: 4, Hosts: 2}}, Seconds: 1}
+	good := Timing{Point: choice.Point{Case: choice.Case{Ranks: 4, Hosts: 2}}, Seconds: 1}
 	hostless, instant := good, good
 	hostless.Hosts, instant.Seconds = 0, 0
 	for want, timings := range map[string][]Timing{
 		"at least 4": {good}, "0 hosts": {good, good, good, hostless}, "0 seconds": {good, good, good, instant},
 	} {
-		if _, _, err := generic().FitTo(t.Context(), "a test", timings); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Profile(t.Context(), mustLoad(t, "generic"), "a test", timings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -3,7 +3,9 @@
 package model
 
 import (
+	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 )
 
@@ -93,4 +95,35 @@ func Change(h *Hardware, name string, change func(old float64) float64) {
 			value.SetFloat(change(value.Float()))
 		}
 	})
+}
+
+// Rounded keeps the three digits of a measured figure that mean something.
+func Rounded(x float64) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
+	return x
+}
+
+// CheckFigures names the first figure that is out of range.
+func CheckFigures(h *Hardware) (err error) {
+	const most = 1e6
+	Figures(h, func(table, key string, figure reflect.Value) {
+		var value, least float64
+		switch v := figure.Interface().(type) {
+		case Microseconds:
+			value = float64(v)
+		case Rate:
+			value, least = float64(v), 1/most
+		case float64:
+			value = v
+		case int:
+			value, least = float64(v), 1
+			if key == "switch_hosts" {
+				least = 2
+			}
+		}
+		if inRange := value >= least && value <= most; !inRange && err == nil {
+			err = fmt.Errorf("%s.%s must be from %g to a million, not %v", table, key, least, figure)
+		}
+	})
+	return err
 }

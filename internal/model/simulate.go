@@ -21,6 +21,14 @@ func Simulate(ctx context.Context, h *Hardware, at choice.Point, c schedule.Choi
 	return newSimulation(h, at, placed, programs).run(ctx)
 }
 
+// CheckPoint says why a point is beyond the model.
+func CheckPoint(at choice.Point) error {
+	if at.Hosts < 1 || at.Hosts > at.Ranks || at.Ranks > choice.MaxRanks || at.Bytes < 0 || at.Bytes > choice.MaxBytes {
+		return fmt.Errorf("cannot simulate %d bytes with %d ranks on %d hosts", at.Bytes, at.Ranks, at.Hosts)
+	}
+	return nil
+}
+
 // A simulation lets each rank run ahead on its own clock. Ranks take turns, in order of time, only
 // for what they share: a host's memory, inner links and cards.
 type simulation struct {

@@ -1,11 +1,14 @@
-package platforms
+package fit
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
+	"github.com/tutti-hpc/tutti/internal/plan/stats"
+	"github.com/tutti-hpc/tutti/platforms"
 )
 
 // archer2 is the mean microseconds of Cray MPICH's allreduce on ARCHER2, by nodes of 128 ranks and
@@ -23,11 +26,11 @@ var (
 )
 
 // archer2Ratios gives predicted over published times.
-func archer2Ratios(t *testing.T, p *Profile, nodes ...int) (ratios []float64) {
+func archer2Ratios(t *testing.T, p *platforms.Profile, nodes ...int) (ratios []float64) {
 	for _, hosts := range nodes {
 		for i, bytes := range archer2Sizes {
 			at := choice.Point{Case: choice.Case{Collective: pattern.AllReduce, Transport: "ofi", Ranks: 128 * hosts, Hosts: hosts}, Bytes: bytes}
-			seconds, _, err := NewModel(p).PredictMPI(t.Context(), at)
+			seconds, _, err := new(MPI).Predict(t.Context(), &p.Hardware, at)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -37,21 +40,21 @@ func archer2Ratios(t *testing.T, p *Profile, nodes ...int) (ratios []float64) {
 	return ratios
 }
 
-// errorsOf gives the median relative error, and the worst factor.
-func errorsOf(ratios []float64) (median, worst float64) {
-	var relative []float64
+// errorsOf gives the relative errors in order, and the worst factor.
+func errorsOf(ratios []float64) (relative []float64, worst float64) {
 	for _, ratio := range ratios {
 		relative, worst = append(relative, math.Abs(ratio-1)), max(worst, factor(ratio, 1))
 	}
-	return quantile(relative, 0.5), worst
+	slices.Sort(relative)
+	return relative, worst
 }
 
 func TestSlingshotPredictsRowsThatItWasNotFittedTo(t *testing.T) {
-	accepted := func(p *Profile) bool {
+	accepted := func(p *platforms.Profile) bool {
 		ratios := archer2Ratios(t, p, 4, 8, 16, 32)
-		median, worst := errorsOf(ratios)
-		t.Logf("median error %.2f, worst factor %.2f: %.2f", median, worst, ratios)
-		return median < 0.2 && worst < 1.6
+		relative, worst := errorsOf(ratios)
+		t.Logf("median error %.2f, worst factor %.2f: %.2f", stats.Median(relative), worst, ratios)
+		return relative[len(relative)/2-1] < 0.2 && worst < 1.6 // half of the points
 	}
 	p := mustLoad(t, "slingshot")
 	if !accepted(p) {
@@ -60,11 +63,4 @@ func TestSlingshotPredictsRowsThatItWasNotFittedTo(t *testing.T) {
 	if p.Network.Latency = 0; accepted(p) {
 		t.Error("a model with no network latency would pass")
 	}
-}
-
-func reportErrors(b *testing.B, ratios []float64) {
-	b.Logf("simulated over measured: %.2f", ratios)
-	median, worst := errorsOf(ratios)
-	b.ReportMetric(100*median, "median-error-%")
-	b.ReportMetric(worst, "worst-factor")
 }

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
 )
 
 // Timing is the time of an MPI's call.
@@ -68,9 +68,9 @@ type fitting struct {
 	loss  float64
 }
 
-// Fit changes all but the fixed figures of the hardware so that the estimates of the stand-ins meet
+// fit changes all but the fixed figures of the hardware so that the estimates of the stand-ins meet
 // the timings. It also returns the names of the figures that it has changed.
-func (m *MPI) Fit(ctx context.Context, start model.Hardware, fixed []string, timings []Timing) (model.Hardware, []string, error) {
+func (m *MPI) fit(ctx context.Context, start model.Hardware, fixed []string, timings []Timing) (model.Hardware, []string, error) {
 	isFixed := func(name string) bool { return slices.Contains(fixed, name) }
 	f, n := fitting{mpi: m, start: start}, min(len(timings), mostTimings)
 	for i := range n {

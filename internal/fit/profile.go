@@ -1,4 +1,4 @@
-package platforms
+package fit
 
 import (
 	"cmp"
@@ -8,16 +8,13 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/tutti-hpc/tutti/internal/model"
+	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/stats"
-	"github.com/tutti-hpc/tutti/platforms/internal/fit"
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
+	"github.com/tutti-hpc/tutti/platforms"
 )
-
-// Timing is the seconds that an MPI took at a point.
-type Timing = fit.Timing
 
 // Check is how well a profile predicts timings that it was not fitted to.
 type Check struct {
@@ -26,25 +23,25 @@ type Check struct {
 	PastTwofold       int
 	MedianError       float64 // relative to the timing
 	WorstRatio        float64 // predicted over timed
-	WorstAt           Point
+	WorstAt           choice.Point
 }
 
 const (
 	fittedTo     = "fitted to " // starts the source of a figure that a later fit may change
 	leastTimings = 4
-	mpiEffort    = 50 * time.Millisecond // for one prediction
 )
 
-// FitTo gives a profile on which [Model.PredictMPI] meets the timings, which come from the named source.
+// Profile gives a profile on which [MPI.Predict] meets the timings, which come from the named source.
 // It starts from p, and keeps the figures for which p has a source, unless that is an earlier fit.
 // Each check fits anew without some of the timings.
-func (p *Profile) FitTo(ctx context.Context, source string, timings []Timing) (*Profile, []Check, error) {
+func Profile(ctx context.Context, p *platforms.Profile, source string, timings []Timing) (*platforms.Profile, []Check, error) {
 	if len(timings) < leastTimings {
 		return nil, nil, fmt.Errorf("a fit needs at least %d timings, and there are %d", leastTimings, len(timings))
 	}
-	fitted, perHost := &Profile{Name: p.Name, Description: fittedTo + source, Transport: p.Transport, Hardware: p.Hardware}, 1
+	fitted, perHost := &platforms.Profile{Name: p.Name, Description: fittedTo + source, Transport: p.Transport, Hardware: p.Hardware}, 1
+	fitted.Sources = map[string]map[string]string{"node": {}, "network": {}}
 	for _, t := range timings {
-		if err := checkPoint(t.Point); err != nil {
+		if err := model.CheckPoint(t.Point); err != nil {
 			return nil, nil, err
 		} else if !stats.Valid(t.Seconds) {
 			return nil, nil, fmt.Errorf("%s cannot take %g seconds", t.Describe(), t.Seconds)
@@ -56,38 +53,33 @@ func (p *Profile) FitTo(ctx context.Context, source string, timings []Timing) (*
 		if f.Source == "" {
 			continue
 		}
-		if fitted.setSource(f.Table, f.Source, f.Key); !strings.HasPrefix(f.Source, fittedTo) {
+		if fitted.Sources[f.Table][f.Key] = f.Source; !strings.HasPrefix(f.Source, fittedTo) {
 			fixed = append(fixed, f.Name())
 		}
 	}
-	if p.Node.Cores == generic().Node.Cores && !slices.Contains(fixed, "node.cores") {
-		fitted.Node.Cores = perHost
-		fitted.setSource("node", "the most ranks on a node in "+source, "cores")
+	generic, err := platforms.Load("generic")
+	if err != nil {
+		return nil, nil, err
 	}
-	var mpi fit.MPI
+	if p.Node.Cores == generic.Node.Cores && !slices.Contains(fixed, "node.cores") {
+		fitted.Node.Cores = perHost
+		fitted.Sources["node"]["cores"] = "the most ranks on a node in " + source
+	}
+	var mpi MPI
 	checks, err := crossCheck(ctx, &mpi, fitted.Hardware, fixed, timings)
 	if err != nil {
 		return nil, nil, err
 	}
 	var changed []string
-	if fitted.Hardware, changed, err = mpi.Fit(ctx, fitted.Hardware, fixed, timings); err != nil {
+	if fitted.Hardware, changed, err = mpi.fit(ctx, fitted.Hardware, fixed, timings); err != nil {
 		return nil, nil, err
 	}
 	for _, name := range changed {
 		table, key, _ := strings.Cut(name, ".")
-		model.Change(&fitted.Hardware, name, rounded)
-		fitted.setSource(table, fittedTo+source, key)
+		model.Change(&fitted.Hardware, name, model.Rounded)
+		fitted.Sources[table][key] = fittedTo + source
 	}
-	return fitted, checks, fitted.normalize()
-}
-
-// PredictMPI gives the seconds that an MPI takes, if that is as fast as the best classic algorithm on two-sided
-// messages. A call with too many messages to simulate is estimated.
-func (m *Model) PredictMPI(ctx context.Context, at Point) (seconds float64, estimated bool, err error) {
-	if err := checkPoint(at); err != nil {
-		return 0, false, err
-	}
-	return new(fit.MPI).Predict(ctx, &m.hardware, at, mpiEffort)
+	return fitted, checks, model.CheckFigures(&fitted.Hardware)
 }
 
 // A fold says which timings to leave out.
@@ -113,13 +105,13 @@ func folds(timings []Timing) []fold {
 	return all
 }
 
-func crossCheck(ctx context.Context, mpi *fit.MPI, start model.Hardware, fixed []string, timings []Timing) (checks []Check, err error) {
+func crossCheck(ctx context.Context, mpi *MPI, start model.Hardware, fixed []string, timings []Timing) (checks []Check, err error) {
 	for _, f := range folds(timings) {
 		kept := slices.DeleteFunc(slices.Clone(timings), f.has)
 		if len(kept) == 0 || len(kept) == len(timings) {
 			continue
 		}
-		hardware, _, err := mpi.Fit(ctx, start, fixed, kept)
+		hardware, _, err := mpi.fit(ctx, start, fixed, kept)
 		if err != nil {
 			return nil, err
 		}
@@ -133,11 +125,11 @@ func crossCheck(ctx context.Context, mpi *fit.MPI, start model.Hardware, fixed [
 	return checks, nil
 }
 
-func judge(ctx context.Context, mpi *fit.MPI, h *model.Hardware, timings []Timing) (Check, error) {
+func judge(ctx context.Context, mpi *MPI, h *model.Hardware, timings []Timing) (Check, error) {
 	c := Check{Points: len(timings)}
 	var misses []float64
 	for _, t := range timings {
-		seconds, estimated, err := mpi.Predict(ctx, h, t.Point, mpiEffort)
+		seconds, estimated, err := mpi.Predict(ctx, h, t.Point)
 		if err != nil {
 			return c, err
 		}

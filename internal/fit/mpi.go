@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/model"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
-	"github.com/tutti-hpc/tutti/platforms/internal/model"
 )
 
 // classics lists the algorithms that MPIs choose from. A benchmark does not say which one ran,
@@ -91,7 +91,11 @@ func (m *MPI) fastest(ctx context.Context, h *model.Hardware, at choice.Point) (
 }
 
 // Predict simulates the stand-in with the least estimate, unless the predicted effort of that passes a limit.
-func (m *MPI) Predict(ctx context.Context, h *model.Hardware, at choice.Point, limit time.Duration) (seconds float64, estimated bool, err error) {
+func (m *MPI) Predict(ctx context.Context, h *model.Hardware, at choice.Point) (seconds float64, estimated bool, err error) {
+	const limit = 50 * time.Millisecond
+	if err := model.CheckPoint(at); err != nil {
+		return 0, false, err
+	}
 	best, seconds, err := m.fastest(ctx, h, at)
 	if err != nil || best.sketch.Effort(h, at, best.choice) > limit {
 		return seconds, true, err
