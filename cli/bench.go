@@ -59,7 +59,7 @@ All that is timed at one size takes turns, and is set against the first.`,
 		}
 		return pflag.NormalizedName(name)
 	})
-	cmd.AddCommand(newBenchOneSidedCommand(), newBenchAppCommand())
+	cmd.AddCommand(newBenchOneSidedCommand(), newBenchCallsCommand(), newBenchAppCommand())
 	return cmd
 }
 

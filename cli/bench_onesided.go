@@ -1,21 +1,13 @@
 package cli
 
 import (
-	"fmt"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-hpc/tutti/cli/internal/onesided"
-	"github.com/tutti-hpc/tutti/tuner/mpi"
+	"github.com/tutti-hpc/tutti/cli/internal/versus"
 )
 
-type oneSidedBench struct {
-	transport string
-	rounds    int
-	mpi       mpi.Config
-	worker    bool
-}
+type oneSidedBench struct{ versusBench }
 
 func newBenchOneSidedCommand() *cobra.Command {
 	var b oneSidedBench
@@ -28,12 +20,7 @@ both MPI_Win_allocate and MPI_Win_allocate_shared, and the faster counts.`,
 		Example: "  tutti bench onesided --mpi mpicc",
 		RunE:    b.run,
 	}
-	enumFlag(cmd, &b.transport, "transport", "how the ranks reach each other", "shm", "local", "tcp", "ofi")
-	cmd.Flags().IntVar(&b.rounds, "rounds", 15, "turns that each side takes")
-	cmd.Flags().StringVar(&b.mpi.Compiler, "mpi", "", "compare with the MPI that has this compiler wrapper, such as `mpicc`")
-	cmd.Flags().StringVar(&b.mpi.Launcher, "mpi-launcher", "", "the `COMMAND` that starts that MPI, with {n} for the ranks")
-	cmd.Flags().BoolVar(&b.worker, "worker", false, "be a rank, and time the cases given as arguments")
-	cmd.Flag("worker").Hidden = true
+	b.addFlags(cmd)
 	return cmd
 }
 
@@ -44,34 +31,24 @@ func (b *oneSidedBench) run(cmd *cobra.Command, args []string) error {
 		return onesided.Work(ctx, cmd.OutOrStdout(), args)
 	case len(args) > 0:
 		return usageErrorf("unexpected argument %q", args[0])
-	case b.rounds < 1:
-		return usageErrorf("--rounds must be at least 1")
-	case b.mpi.Launcher != "" && b.mpi.Compiler == "":
-		return usageErrorf("--mpi-launcher needs --mpi")
 	}
-	self, err := os.Executable()
+	worker, library, err := b.prepare(cmd)
 	if err != nil {
 		return err
 	}
-	var mpiSides []onesided.Side
+	var mpiJobs []versus.Job
 	var name string
-	if b.mpi.Compiler != "" {
-		library, err := mpi.Build(ctx, b.mpi)
-		if err != nil {
-			return err
-		}
+	if library != nil {
 		defer library.Close()
 		name = library.String()
-		if mpiSides, err = onesided.MPI(ctx, library, b.transport); err != nil {
+		if mpiJobs, err = onesided.MPI(ctx, library, b.transport); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(progressWriter(cmd), "Measuring %d rounds...\n", b.rounds)
-	tutti := onesided.Tutti(b.transport, []string{self, "bench", "onesided", "--worker"})
-	comparison, err := onesided.Compare(ctx, b.rounds, tutti, mpiSides)
+	comparison, err := onesided.Compare(ctx, b.rounds, versus.Tutti(b.transport, 2, worker, onesided.Work), mpiJobs)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Two ranks on %s; medians of %d rounds, with their 95%% intervals\n", b.transport, b.rounds)
+	b.writeTitle(cmd, "Two")
 	return comparison.Write(cmd.OutOrStdout(), name)
 }

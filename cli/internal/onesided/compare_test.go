@@ -7,22 +7,23 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tutti-hpc/tutti/cli/internal/versus"
 	"github.com/tutti-hpc/tutti/internal/testenv"
 	"github.com/tutti-hpc/tutti/tuner/mpi"
 )
 
 // reporting is a side that prints a time for each case, among a launcher's noise.
-func reporting(seconds func(text string) float64) Side {
+func reporting(seconds func(text string) float64) versus.Job {
 	return func(_ context.Context, cases []string) (string, error) {
 		output := "warning: something\r\n"
 		for _, text := range cases {
-			output += fmt.Sprintf("%s %s %g\r\n", resultMark, text, seconds(text))
+			output += fmt.Sprintf("seconds: %s %g\r\n", text, seconds(text))
 		}
 		return output, nil
 	}
 }
 
-func report(t *testing.T, tutti Side, mpiSides ...Side) string {
+func report(t *testing.T, tutti versus.Job, mpiSides ...versus.Job) string {
 	t.Helper()
 	comparison, err := Compare(t.Context(), 1, tutti, mpiSides)
 	if err != nil {
@@ -36,7 +37,7 @@ func report(t *testing.T, tutti Side, mpiSides ...Side) string {
 }
 
 func TestTheFasterWindowCountsInEachCase(t *testing.T) {
-	fastAt := func(operation string, fast, slow float64) Side {
+	fastAt := func(operation string, fast, slow float64) versus.Job {
 		return reporting(func(text string) float64 {
 			if strings.HasPrefix(text, operation) {
 				return fast
@@ -77,7 +78,7 @@ func TestBesideOpenMPI(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := report(t, Tutti("local", nil), mpiSides...)
+	got := report(t, versus.Tutti("local", 2, nil, Work), mpiSides...)
 	if ratios := regexp.MustCompile(`\d\.\d\dx`).FindAllString(got, -1); len(ratios) != len(Cases())+3 {
 		t.Errorf("want a ratio for every case and for three copy loops, got %s", got)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/tutti-hpc/tutti/cli/internal/versus"
 	"github.com/tutti-hpc/tutti/pgas"
 )
 
@@ -30,7 +31,7 @@ func Work(ctx context.Context, out io.Writer, cases []string) error {
 				return err
 			}
 			if r.ID() == 0 {
-				fmt.Fprintf(out, "%s %v %g\n", resultMark, c, seconds)
+				versus.Report(out, text, seconds)
 			}
 		}
 		return nil
