@@ -115,7 +115,11 @@ func (f *explainFlags) load(cmd *cobra.Command) (*choice.Table, error) {
 		return nil, nil
 	}
 	f.database = cmp.Or(f.database, defaultDB)
-	return db.ReadTable(cmd.Context(), f.database, f.from)
+	table, err := db.ReadTable(cmd.Context(), f.database, f.from)
+	if err == nil {
+		printWarnings(cmd, f.database, table)
+	}
+	return table, err
 }
 
 // point takes what the flags leave open from the tuned case with the nearest number of ranks.

@@ -37,6 +37,7 @@ Programs load a JSON table with coll.LoadTable or TUTTI_TABLE, and need no SQLit
 				if err != nil {
 					return err
 				}
+				printWarnings(cmd, database, table)
 				return table.Write(w)
 			})
 		},

@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/output"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/runtime/transport/tcp"
 	"github.com/tutti-hpc/tutti/platforms"
 )
 
@@ -84,31 +85,31 @@ func hardwareOf(r Run) string {
 	return hardware
 }
 
-func providerOf(r Run) string {
-	_, provider := results.SplitFingerprint(r.Platform.Fingerprint)
-	return provider
+func networkOf(r Run) string {
+	_, network := results.SplitFingerprint(r.Platform.Fingerprint)
+	return network
 }
 
-// onHardware keeps the runs on the fingerprint's hardware, but those over ofi for one provider only:
-// the fingerprint's own, which must have runs, or else that of FI_PROVIDER if it has, or else the newest.
+// onHardware keeps the runs on the fingerprint's hardware, but for each of tcp and ofi those of one network
+// only: the fingerprint's own, which must have runs, or else this host's if it has, or else the newest.
 func onHardware(runs []Run, fingerprint string) []Run {
-	hardware, provider := results.SplitFingerprint(strings.ToLower(fingerprint))
+	hardware, named := results.SplitFingerprint(strings.ToLower(fingerprint))
 	runs = slices.DeleteFunc(runs, func(r Run) bool { return !strings.EqualFold(hardwareOf(r), hardware) })
-	tuned := []string{""}
+	var tuned []string
 	for _, r := range runs {
-		if providerOf(r) != "" {
-			tuned = append(tuned, providerOf(r))
+		tuned = append(tuned, networkOf(r))
+	}
+	if named != "" && !slices.Contains(tuned, named) {
+		return nil
+	}
+	provider, _, _ := strings.Cut(strings.ToLower(os.Getenv("FI_PROVIDER")), ";")
+	chosen := map[bool]string{}
+	for _, network := range append(tuned, provider, tcp.Hardware(), named) { // the last stands
+		if network != "" && slices.Contains(tuned, network) {
+			chosen[results.IsTCP(network)] = network
 		}
 	}
-	switch asked, _, _ := strings.Cut(strings.ToLower(os.Getenv("FI_PROVIDER")), ";"); {
-	case !slices.Contains(tuned, provider):
-		return nil
-	case provider == "" && slices.Contains(tuned[1:], asked):
-		provider = asked
-	case provider == "":
-		provider = tuned[len(tuned)-1]
-	}
-	return slices.DeleteFunc(runs, func(r Run) bool { return providerOf(r) != "" && providerOf(r) != provider })
+	return slices.DeleteFunc(runs, func(r Run) bool { return networkOf(r) != "" && networkOf(r) != chosen[results.IsTCP(networkOf(r))] })
 }
 
 func describe(p results.Platform) string {
@@ -156,6 +157,11 @@ func (d *DB) Table(ctx context.Context, from Select) (*choice.Table, error) {
 		return nil, fmt.Errorf("%s holds no tuned table, as run %d ended before it chose anything; run \"tutti tune\" again", d.file, newest.ID)
 	}
 	merged.Platform, merged.Fingerprint = newest.Platform.Name, newest.Platform.Fingerprint
+	for _, r := range sweeps {
+		if networkOf(r) != "" {
+			merged.Fingerprint = r.Platform.Fingerprint
+		}
+	}
 	merged.Simulated = newest.Origin == results.Simulated
 	return merged, nil
 }

@@ -111,3 +111,22 @@ func TestATableTakesOneProvidersRules(t *testing.T) {
 	_, err := d.Table(t.Context(), Select{Platform: here.Fingerprint + "+efa"})
 	wantError(t, err, "no platform", "+cxi")
 }
+
+func TestATableTakesOneNetworkForEachTransport(t *testing.T) {
+	d, overTCP, overOFI := open(t, tempFile(t)), allreduce, allreduce
+	overTCP.Transport, overTCP.Hosts, overOFI.Transport, overOFI.Hosts = "tcp", allreduce.Ranks, "ofi", allreduce.Ranks
+	here := sweep().Platform
+	for _, tuned := range []struct {
+		network, choice string
+		at              choice.Case
+	}{{"tcp-a-1000", "ring,push", overTCP}, {"verbs", "ring,inline", overOFI}, {"tcp-b-25000", "flat,push", overTCP}} {
+		run := sweep()
+		run.Platform = here.WithProvider(tuned.network)
+		save(t, d, run, tuned.at, 8, map[int]string{8: tuned.choice})
+	}
+	for platform, want := range map[string]string{"": "flat,push", here.Fingerprint + "+tcp-a-1000": "ring,push"} {
+		table := must(d.Table(t.Context(), Select{Platform: platform}))
+		wantRules(t, table, overTCP, map[int]string{8: want})
+		wantRules(t, table, overOFI, map[int]string{8: "ring,inline"})
+	}
+}

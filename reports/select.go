@@ -83,8 +83,11 @@ func lastSweep(runs []results.Run) *results.Run {
 	return nil
 }
 
+// alike lets a run within one host stand with those over any network.
 func alike(a, b results.Run) bool {
-	return a.Platform.Fingerprint == b.Platform.Fingerprint && a.Origin == b.Origin && a.Goal == b.Goal
+	host, network := results.SplitFingerprint(a.Platform.Fingerprint)
+	otherHost, otherNetwork := results.SplitFingerprint(b.Platform.Fingerprint)
+	return host == otherHost && (network == otherNetwork || network == "" || otherNetwork == "") && a.Origin == b.Origin && a.Goal == b.Goal
 }
 
 func keep[T any](values []T, wanted func(T) bool) []T {

@@ -102,7 +102,7 @@ func (j *jobSweep) measure(ctx context.Context, p *point, block []schedule.Choic
 	seconds := make([]float64, len(block))
 	for i, outcome := range outcomes {
 		if seconds[i] = outcome.Seconds; outcome.Wrong {
-			seconds[i], err = search.Failed, cmp.Or(err, j.Recorder.Note(ctx, wrongResult(request.Trials[i]).Error()))
+			seconds[i], err = search.Failed, cmp.Or(err, j.warn(ctx, wrongResult(request.Trials[i]).Error()))
 		}
 	}
 	if p.Observe(seconds...); len(p.Ranking()) == 0 {

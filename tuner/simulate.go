@@ -67,7 +67,7 @@ func (s *Simulation) run(ctx context.Context, layoutOf func(ranks, hosts int) *p
 			s.Progress("simulating " + targets[0].Describe())
 			entry, series, err := c.run(limited, targets)
 			if errors.Is(err, errBudgetSpent) {
-				return s.Recorder.Note(ctx, "the budget ran out, so "+targets[0].Describe()+" and the cases after it were not simulated")
+				return s.warn(ctx, "the budget ran out, so "+targets[0].Describe()+" and the cases after it were not simulated")
 			}
 			if err == nil {
 				err = errors.Join(s.Recorder.Record(ctx, series...), s.Recorder.Rules(ctx, []choice.Entry{entry}, true))

@@ -39,7 +39,7 @@ func (j *jobSweep) survey(ctx context.Context, targets []Target) error {
 	methods, largest := map[choice.Case]*search.Methods{}, map[choice.Case]*point{}
 	for _, at := range coarseToFine(cases) {
 		if reason := j.unaffordable(at.Point, largest[at.Case], promised, samples); reason != "" && earlier[at.Point] == nil {
-			if err := j.Recorder.Note(ctx, reason); err != nil {
+			if err := j.warn(ctx, reason); err != nil {
 				return err
 			}
 			continue

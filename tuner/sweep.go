@@ -41,6 +41,14 @@ type Work struct {
 	Progress func(doing string) // called between samples
 }
 
+// warn notes a reason to distrust the rules, which their table then carries too.
+func (w *Work) warn(ctx context.Context, text string) error {
+	if r, ok := w.Recorder.(*recorder); ok {
+		return r.warn(ctx, text)
+	}
+	return w.Recorder.Note(ctx, text)
+}
+
 // Model predicts a choice's time.
 //
 // Deprecated: it takes internal types. Use [Tune].

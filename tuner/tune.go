@@ -163,6 +163,7 @@ func (o *Options) simulated(ctx context.Context, _ []Task, run *results.Run) (fu
 type recorder struct {
 	*db.Recording
 	older, table *choice.Table
+	warnings     []string
 }
 
 // begin starts a run in the database, or resumes one and returns its series.
@@ -177,7 +178,9 @@ func (o *Options) begin(ctx context.Context, d *db.DB, run results.Run) (r *reco
 		r.Recording, err = d.Begin(ctx, run)
 	} else if r.Recording, earlier, err = d.Resume(ctx, run); len(earlier.Series) > 0 {
 		fmt.Fprintf(o.Workers.Stderr, "Resuming run %d; --fresh would start anew.\n", earlier.ID)
-		r.table, _ = d.Table(ctx, db.Select{Run: earlier.ID})
+		if r.table, _ = d.Table(ctx, db.Select{Run: earlier.ID}); r.table != nil {
+			r.warnings = r.table.Warnings
+		}
 	}
 	if err == nil && o.Started != nil {
 		o.Started(r.ID)
@@ -191,8 +194,18 @@ func (r *recorder) Rules(ctx context.Context, entries []choice.Entry, confirmed 
 			return slices.ContainsFunc(r.older.Entries, func(old choice.Entry) bool { return old.Case == e.Case })
 		})
 	}
-	r.table = r.table.Merge(&choice.Table{Entries: entries})
+	r.table = r.table.Merge(&choice.Table{Entries: entries, Warnings: r.warnings})
 	return r.SaveTable(ctx, r.table)
+}
+
+func (r *recorder) warn(ctx context.Context, text string) error {
+	if slices.Contains(r.warnings, text) {
+		return nil
+	}
+	if r.warnings = append(r.warnings, text); r.table == nil {
+		return r.Note(ctx, text)
+	}
+	return errors.Join(r.Note(ctx, text), r.Rules(ctx, nil, true))
 }
 
 // result reads the table back, which gives it the platform's labels.

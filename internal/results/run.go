@@ -22,22 +22,28 @@ func (p Platform) Is(text string) bool {
 	return strings.EqualFold(text, p.Name) || strings.EqualFold(text, p.Fingerprint)
 }
 
-// WithProvider is the platform as seen through a libfabric provider, if there is one. Its fingerprint is
-// the hardware's, a plus sign, and the provider's name without any layer above it.
+// WithProvider is the platform as seen through a network, if there is one: a libfabric provider, or the
+// hardware under tcp. Its fingerprint is the host's, a plus sign, and that name without any layer above it.
 func (p Platform) WithProvider(provider string) Platform {
 	if provider != "" {
 		core, _, _ := strings.Cut(provider, ";")
-		p.Fingerprint += "+" + core
-		p.Details = append(slices.Clip(p.Details), Detail{"libfabric provider", provider})
+		detail := Detail{"libfabric provider", provider}
+		if IsTCP(provider) {
+			detail.Name = "Network"
+		}
+		p.Fingerprint, p.Details = p.Fingerprint+"+"+core, append(slices.Clip(p.Details), detail)
 	}
 	return p
 }
 
-// SplitFingerprint gives the hardware's fingerprint, and the provider if there is one.
-func SplitFingerprint(fingerprint string) (hardware, provider string) {
-	hardware, provider, _ = strings.Cut(fingerprint, "+")
-	return hardware, provider
+// SplitFingerprint gives the host's fingerprint, and the network if there is one.
+func SplitFingerprint(fingerprint string) (hardware, network string) {
+	hardware, network, _ = strings.Cut(fingerprint, "+")
+	return hardware, network
 }
+
+// IsTCP tells a network of the tcp transport from a libfabric provider.
+func IsTCP(network string) bool { return strings.HasPrefix(network, "tcp-") }
 
 // Detail is one line of a platform's description, such as "L3 cache" and "32 MiB".
 type Detail struct {

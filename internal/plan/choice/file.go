@@ -48,6 +48,7 @@ type tableFile struct {
 	Platform    string            `json:"platform,omitempty"`
 	Fingerprint string            `json:"fingerprint,omitempty"`
 	Simulated   bool              `json:"simulated,omitempty"`
+	Warnings    []string          `json:"warnings,omitempty"`
 	Cases       []json.RawMessage `json:"cases"` // decoded one by one, so that an error can say which
 }
 
@@ -65,7 +66,7 @@ type ruleFile struct {
 
 // Write writes the table as JSON.
 func (t *Table) Write(w io.Writer) error {
-	file := tableFile{header{formatName, formatVersion}, t.Platform, t.Fingerprint, t.Simulated, []json.RawMessage{}}
+	file := tableFile{header{formatName, formatVersion}, t.Platform, t.Fingerprint, t.Simulated, t.Warnings, []json.RawMessage{}}
 	for _, e := range t.Entries {
 		entry := entryFile{Case: e.Case, Groups: e.Groups, Largest: &e.Largest}
 		for _, rule := range e.Rules {
@@ -95,7 +96,7 @@ func ReadTable(r io.Reader) (*Table, error) {
 	if err := decodeStrictly(text, &file); err != nil {
 		return nil, err
 	}
-	t := &Table{Platform: file.Platform, Fingerprint: file.Fingerprint, Simulated: file.Simulated}
+	t := &Table{Platform: file.Platform, Fingerprint: file.Fingerprint, Simulated: file.Simulated, Warnings: file.Warnings}
 	seen, offset := map[string]int{}, 0
 	for i, raw := range file.Cases {
 		offset += bytes.Index(text[offset:], raw)

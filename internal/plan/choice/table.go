@@ -14,9 +14,10 @@ import (
 // Table holds the tuned choices of one platform. It is read-only once in use.
 type Table struct {
 	Platform    string // the name of the machine that it was tuned for
-	Fingerprint string // identifies that hardware
+	Fingerprint string // identifies that hardware, and after a plus sign its network
 	Simulated   bool
-	Entries     []Entry // at most one for each case and number of groups
+	Warnings    []string // of the sweeps that made its rules
+	Entries     []Entry  // at most one for each case and number of groups
 }
 
 // Entry is the choices of one case, by size.
@@ -128,7 +129,15 @@ func (t *Table) Merge(newer *Table) *Table {
 			merged.Entries = append(merged.Entries, e)
 		}
 	}
+	if slices.ContainsFunc(t.Entries, func(old Entry) bool { return !slices.ContainsFunc(newer.Entries, old.replacedBy) }) {
+		kept := slices.DeleteFunc(slices.Clone(t.Warnings), func(text string) bool { return slices.Contains(newer.Warnings, text) })
+		merged.Warnings = slices.Concat(kept, newer.Warnings)
+	}
 	return &merged
+}
+
+func (e Entry) replacedBy(newer Entry) bool {
+	return e.Case == newer.Case && e.Groups == newer.Groups && newer.Rules[0].From <= e.Rules[0].From && newer.Largest >= e.Largest
 }
 
 // overlay keeps the old rules for the sizes that the newer entry did not reach.

@@ -1,6 +1,6 @@
 package endpoint
 
-// Provider is the libfabric provider that reaches other hosts, or empty.
+// Provider names the network that reaches other hosts: a libfabric provider, or the hardware under tcp. It may be empty.
 func (e *Endpoint) Provider() string {
 	if network, ok := e.network.(interface{ Provider() string }); ok {
 		return network.Provider()
