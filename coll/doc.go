@@ -15,7 +15,7 @@
 // An error finishes the team: the current and later calls of all its ranks fail with the first cause.
 // Ranks that disagree on a call get an error that names them and both values. If none of them reads
 // a message from another in that call, the error comes from pgas.Run when the job ends; with
-// TUTTI_CHECK=1 it always comes from the call.
+// TUTTI_CHECK=1 it always comes from the call. To tell causes apart, see [pgas.ErrRankFailed] and [pgas.RankError].
 //
 // # Speed
 //

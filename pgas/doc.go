@@ -25,5 +25,6 @@
 //
 // A mistake in a call's arguments touches no memory, and the job goes on. The job ends when a rank
 // returns an error, panics, dies or times out, or the context is cancelled. Then every current and
-// later call, on every rank, fails with the first cause.
+// later call, on every rank, fails with the first cause, in which errors.Is and errors.As find
+// [ErrRankFailed], [ErrMismatch] or [ErrTimeout], and a [RankError].
 package pgas

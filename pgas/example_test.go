@@ -3,6 +3,7 @@ package pgas_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -228,4 +229,18 @@ func ExampleGlobal() {
 		log.Fatal(err)
 	}
 	// Output: [0 1 102 103 204 205 6 7]
+}
+
+func ExampleRankError() {
+	_ = pgas.Run(context.Background(), func(r *pgas.Rank) error {
+		if r.ID() == 2 {
+			return errors.New("the disk is full")
+		}
+		err := r.Barrier()
+		if failed, ok := errors.AsType[pgas.RankError](err); ok && r.ID() == 0 {
+			fmt.Println(errors.Is(err, pgas.ErrRankFailed), failed.Rank(), err)
+		}
+		return err
+	}, pgas.Ranks(3))
+	// Output: true 2 the disk is full
 }

@@ -177,7 +177,8 @@ func TestUseAfterRun(t *testing.T) {
 				allRefused([]error{
 					k.flags.Put(0, 0, []uint64{1}), k.flags.Free(), k.waitForEvent(), k.mutex.Lock(), k.handler.Send(0, nil),
 					k.Barrier(), k.Sync(0), k.FlushAll(), errorOf(pgas.Alloc[int](k.Rank, 1)), pgas.NewBatch(k.Rank).Flush(),
-				}, nil, "ended")
+				}, pgas.ErrClosed, "ended")
+				expect(errors.Is(context.Cause(k.Context()), pgas.ErrClosed), "a rank's context outlives its job")
 				expect(k.flags.Local() == nil, "an array outlives its job")
 				return nil
 			})

@@ -31,7 +31,10 @@ func TestKilledWhileHoldingAMutex(t *testing.T) {
 		k := newKit(r).withHandler(die).lockedBy(1)
 		call := func() error { return errorOf(k.handler.Call(1, nil)) }
 		err := k.byRank(k.mutex.Lock, k.pollUntilTheEnd, k.mutex.Lock, k.waitForEvent, call, k.Barrier)
-		fmt.Printf("survivor %d: %v\n", k.ID(), err)
+		<-r.Context().Done()
+		if about, ok := errors.AsType[pgas.RankError](err); ok && about.Rank() == 1 && errors.Is(err, pgas.ErrRankFailed) {
+			fmt.Printf("survivor %d: %v\n", k.ID(), err)
+		}
 		return err
 	}
 	for _, transport := range transports() {

@@ -1,6 +1,8 @@
 package pgas
 
 import (
+	"context"
+
 	"github.com/tutti-hpc/tutti/internal/runtime/engine"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/pgas/internal/rma"
@@ -10,6 +12,7 @@ import (
 type Rank struct {
 	engine  *engine.Rank
 	runtime *rma.Runtime
+	ctx     context.Context
 }
 
 func init() {
@@ -26,6 +29,10 @@ func (r *Rank) ID() int { return r.runtime.ID }
 
 // Size is the number of ranks in the job.
 func (r *Rank) Size() int { return r.runtime.Size }
+
+// Context is derived from the one given to [Run]. It also ends when the job fails, on any rank, or ends.
+// [context.Cause] then gives the job's first cause, or [ErrClosed].
+func (r *Rank) Context() context.Context { return r.ctx }
 
 // Near reports whether the peer shares memory with this rank. Transfers to a near peer are plain
 // loads and stores, and [Array.View] works on it. Every rank is near itself.

@@ -1,12 +1,12 @@
 package pgas
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -46,7 +46,8 @@ type Meeting struct {
 func Meet(m Meeting) Option { return Option{func(s *settings) { s.meeting = &m }} }
 
 // Run calls body on every rank, and returns when all have returned.
-// It returns the first cause if the job has failed on any rank.
+// It returns the first cause if the job has failed on any rank. If that is an error that body returned
+// in this process, it is that very error.
 //
 // If a launcher (tutti run, srun, mpiexec or mpirun) started this process, or it has TUTTI_MEET or [Meet], it
 // joins that job as one rank. Otherwise the ranks are goroutines. All arrays, events and mutexes are freed when Run returns.
@@ -60,10 +61,23 @@ func Run(ctx context.Context, body func(r *Rank) error, options ...Option) error
 	}
 	rank := func(endpoint transport.Endpoint) error { return serve(ctx, endpoint, s.heapLimit, body) }
 	if s.meeting != nil {
-		return launch.Meeting(*s.meeting).Run(ctx, rank)
+		err = launch.Meeting(*s.meeting).Run(ctx, rank)
+	} else {
+		err = launch.Run(ctx, s.ranks, rank)
 	}
-	return launch.Run(ctx, s.ranks, rank)
+	if own, ok := err.(*returned); ok { //nolint:errorlint // one that is wrapped is another job's
+		return own.original
+	}
+	return err
 }
+
+// returned is a rank's error, as other ranks' calls give it.
+type returned struct {
+	error
+	original error
+}
+
+func (r *returned) Unwrap() error { return r.error }
 
 func serve(ctx context.Context, endpoint transport.Endpoint, heapLimit int, body func(*Rank) error) (err error) {
 	r := new(Rank)
@@ -74,19 +88,23 @@ func serve(ctx context.Context, endpoint transport.Endpoint, heapLimit int, body
 		return err
 	}
 	// Within a host a put is plain stores, which no processor lets a barrier's signal overtake.
-	if hosts := endpoint.Hosts(); slices.Min(hosts) != slices.Max(hosts) {
+	if !r.runtime.OneHost() {
 		r.engine.CompletePuts = r.FlushAll
 	}
-	err = fmt.Errorf("rank %d: its goroutine exited", endpoint.Rank())
+	var cancel context.CancelCauseFunc
+	r.ctx, cancel = context.WithCancelCause(ctx)
+	defer context.AfterFunc(endpoint.Context(), func() { cancel(endpoint.Err()) })()
+	err = transport.Failed(r.ID(), fmt.Errorf("rank %d: its goroutine exited", r.ID()))
 	defer func() {
 		if err != nil {
-			r.engine.Abort(err)
+			r.engine.Abort(transport.Failed(r.ID(), err))
 		}
+		cancel(cmp.Or(endpoint.Err(), transport.ErrClosed))
 		r.runtime.Close()
 	}()
 	return r.engine.Guard(func() error {
 		if err := body(r); err != nil {
-			return err
+			return &returned{transport.Failed(r.ID(), err), err}
 		}
 		if err := r.runtime.Finish(); err != nil {
 			return err

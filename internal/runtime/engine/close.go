@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -12,7 +11,7 @@ import (
 // member counts those that have closed, and the last to do so tells all that their memory is unused.
 
 // ErrClosed is the error of a call on a closed team.
-var ErrClosed = errors.New("the team is closed")
+var ErrClosed = transport.Closed("the team is closed")
 
 const (
 	closersOffset = int(unsafe.Offsetof(control{}.closers))
@@ -24,9 +23,9 @@ const (
 // peers may still be writing there.
 func (t *Team) Close() error {
 	t.drain()
-	if err := t.failure(); errors.Is(err, ErrClosed) {
+	if t.closed.Load() {
 		return nil
-	} else if err != nil {
+	} else if err := t.failure(); err != nil {
 		return err
 	}
 	t.releaseKept()

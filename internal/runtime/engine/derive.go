@@ -138,17 +138,21 @@ func (r *Rank) setMembers(t *Team, members []member, layout *pattern.Layout) {
 func agree(offers []offer, reasons []refusal) error {
 	first := &offers[0]
 	for i := range offers {
+		var difference error
 		switch o := &offers[i]; {
 		case o.refuses:
-			return fmt.Errorf("rank %d cannot join the new team: %s", o.rank, textOf(reasons[i][:]))
+			return transport.Failed(int(o.rank), fmt.Errorf("rank %d cannot join the new team: %s", o.rank, textOf(reasons[i][:])))
 		case o.registry != first.registry:
-			return fmt.Errorf("rank %d has %s, rank %d has %s; all ranks must register the same algorithms",
+			difference = fmt.Errorf("rank %d has %s, rank %d has %s; all ranks must register the same algorithms",
 				first.rank, digestName("registry", first.registry), o.rank, digestName("registry", o.registry))
 		case o.table != first.table:
-			return fmt.Errorf("rank %d has %s, rank %d has %s; all ranks of a team must hold the same table",
+			difference = fmt.Errorf("rank %d has %s, rank %d has %s; all ranks of a team must hold the same table",
 				first.rank, digestName("table", first.table), o.rank, digestName("table", o.table))
 		case o.checking != first.checking:
-			return fmt.Errorf("only one of ranks %d and %d has %s set; set it on all or on none", first.rank, o.rank, checkVariable)
+			difference = fmt.Errorf("only one of ranks %d and %d has %s set; set it on all or on none", first.rank, o.rank, checkVariable)
+		}
+		if difference != nil {
+			return transport.Classify(transport.ErrMismatch, int(offers[i].rank), difference)
 		}
 	}
 	return nil

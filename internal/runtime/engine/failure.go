@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime"
 	"unsafe"
@@ -53,8 +52,9 @@ func (t *Team) firstCause(cause error) error {
 	}
 	first := t.control.failedBy.Load()
 	if first == 0 {
+		cause = transport.Failed(t.endpoint.Rank(), cause)
 		if text, err := t.owner.store.alloc(causeBytes); err == nil {
-			writeText(bytesAt(text.memory, causeBytes), cause.Error())
+			writeText(bytesAt(text.memory, causeBytes), transport.EncodeCause(t.endpoint.Rank(), cause))
 			t.control.cause.Store(uint64(text.at))
 		}
 		self, judge := uint64(t.rank+1), t.members[0]
@@ -65,14 +65,12 @@ func (t *Team) firstCause(cause error) error {
 		}
 		first = earlier
 	}
-	text := fmt.Sprintf("rank %d has failed, with no memory left to say why", first-1)
+	failed := t.JobRank(int(first - 1))
+	cause = fmt.Errorf("rank %d has failed, with no memory left to say why", first-1)
 	if at := t.readWord(int(first-1), causeOffset); at != 0 {
-		text = t.readText(t.JobRank(int(first-1)), transport.Addr(at), causeBytes)
+		cause = transport.DecodeCause(t.readText(failed, transport.Addr(at), causeBytes))
 	}
-	if err := t.endpoint.Err(); err != nil {
-		return err
-	}
-	return errors.New(text)
+	return cmp.Or(t.endpoint.Err(), transport.Failed(failed, cause))
 }
 
 // announce tells all members who failed first. One that cannot be told has ended, or the job has.

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"strings"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
 
 // Ranks that disagree on a call are found in four ways, of which only the last costs the call anything.
@@ -47,8 +49,13 @@ func (t *Team) addToChecksum(value uint64) {
 	t.checksum = bits.RotateLeft64((t.checksum^value)*fnvPrime, 32)
 }
 
+// differs marks an error as a mismatch with a member.
+func (t *Team) differs(member int, err error) error {
+	return transport.Classify(transport.ErrMismatch, t.JobRank(member), err)
+}
+
 // disagreement names the first fact in which two ranks' descriptions differ.
-func disagreement(rank int, description string, other int, otherDescription string) error {
+func (t *Team) disagreement(rank int, description string, other int, otherDescription string) error {
 	ours, theirs := strings.Split(description, separator), strings.Split(otherDescription, separator)
 	for i := range min(len(ours), len(theirs)) {
 		if ours[i] != theirs[i] {
@@ -56,7 +63,7 @@ func disagreement(rank int, description string, other int, otherDescription stri
 			break
 		}
 	}
-	return fmt.Errorf("rank %d has %s, rank %d has %s; %s", rank, description, other, otherDescription, advice)
+	return t.differs(other, fmt.Errorf("rank %d has %s, rank %d has %s; %s", rank, description, other, otherDescription, advice))
 }
 
 // mismatch explains a header that belongs to another call than the current one.
@@ -64,12 +71,12 @@ func (t *Team) mismatch(peer int, h *header) error {
 	theirs := t.readDescription(peer, h.description, h.digest)
 	if p := t.current; h.call == uint32(t.calls) {
 		if p.key.is(announced) && theirs == p.description[:min(len(p.description), textBytes)] {
-			return unexpectedCount(peer, p.digest.countIn(h.digest), t.rank, p.lists.OutCounts[peer])
+			return t.differs(peer, unexpectedCount(peer, p.digest.countIn(h.digest), t.rank, p.lists.OutCounts[peer]))
 		}
-		return disagreement(t.rank, p.describe(), peer, theirs)
+		return t.disagreement(t.rank, p.describe(), peer, theirs)
 	}
-	return fmt.Errorf("rank %d is in %s, but rank %d sent it data of call %d (%s); %s",
-		t.rank, t.currentCall(), peer, h.call, inWords(theirs), advice)
+	return t.differs(peer, fmt.Errorf("rank %d is in %s, but rank %d sent it data of call %d (%s); %s",
+		t.rank, t.currentCall(), peer, h.call, inWords(theirs), advice))
 }
 
 // compareRun reports a recent run in which a peer is known to have done something else.
@@ -78,7 +85,7 @@ func (t *Team) compareRun(peer int, run uint64) error {
 	if !theirs.of(run) || !ours.digest().differs(theirs.digest()) {
 		return nil
 	}
-	return disagreement(t.rank, t.readDescription(t.rank, ours.description(), ours.digest()),
+	return t.disagreement(t.rank, t.readDescription(t.rank, ours.description(), ours.digest()),
 		peer, t.readDescription(peer, theirs.description(), theirs.digest()))
 }
 
@@ -97,7 +104,7 @@ func (t *Team) audit() error {
 	if calls := t.readWord(parent, callsOffset); calls != t.calls {
 		what = fmt.Sprintf("rank %d ended after call %d, and rank %d after %s", parent, calls, t.rank, t.currentCall())
 	}
-	return cmp.Or(t.endpoint.Err(), fmt.Errorf("%v: %s; %s, and %s=1 names the first that differs", t, what, advice, checkVariable))
+	return cmp.Or(t.endpoint.Err(), t.differs(parent, fmt.Errorf("%v: %s; %s, and %s=1 names the first that differs", t, what, advice, checkVariable)))
 }
 
 // checkCall compares a call's description among all ranks, before it touches any data.
@@ -117,7 +124,7 @@ func (t *Team) checkCall(p *plan) error {
 	t.current = p
 	for rank := 1; rank < len(all) && err == nil; rank++ {
 		if first, other := textOf(all[0][:]), textOf(all[rank][:]); digestOf(first).differs(digestOf(other)) {
-			err = disagreement(0, first, rank, other)
+			err = t.disagreement(0, first, rank, other)
 		}
 	}
 	return err

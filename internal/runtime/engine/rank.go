@@ -109,7 +109,7 @@ func (r *Rank) Abort(cause error) {
 func (r *Rank) Guard(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = fmt.Errorf("rank %d panicked: %v\n\n%s", r.endpoint.Rank(), value, debug.Stack())
+			err = transport.Failed(r.endpoint.Rank(), fmt.Errorf("rank %d panicked: %v\n\n%s", r.endpoint.Rank(), value, debug.Stack()))
 			r.endpoint.Abort(err)
 		}
 	}()

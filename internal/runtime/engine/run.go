@@ -145,7 +145,7 @@ func (t *Team) runLent(p *plan, c *Call) (err error) {
 		}
 		if !done {
 			if err == nil {
-				t.endpoint.Abort(fmt.Errorf("rank %d: its operator panicked", t.endpoint.Rank()))
+				t.endpoint.Abort(transport.Failed(t.endpoint.Rank(), fmt.Errorf("rank %d: its operator panicked", t.endpoint.Rank())))
 			} else {
 				err = t.failCall(c, t.calls, err)
 			}

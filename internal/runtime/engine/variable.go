@@ -82,7 +82,7 @@ func (t *Team) exchangeCounts(c *Call) error {
 	}
 	for peer, share := range l.received {
 		if longest = max(longest, share.longest); share.count != c.Lists.OutCounts[peer] {
-			return unexpectedCount(peer, share.count, t.rank, c.Lists.OutCounts[peer])
+			return t.differs(peer, unexpectedCount(peer, share.count, t.rank, c.Lists.OutCounts[peer]))
 		}
 	}
 	l.counts = schedule.AppendTempCounts(l.counts[:0], t.current.tempAt, func(offset int) int {

@@ -61,8 +61,8 @@ func (t *Team) watch(counter *atomic.Uint64, seen uint64, l *link) error {
 				return err
 			}
 			if !closedSince.IsZero() && time.Since(closedSince) > closedGrace*watch.FirstCheck {
-				return fmt.Errorf("rank %d waits for rank %d, but rank %[2]d has closed the team after call %d; %s",
-					t.rank, l.peer, t.readWord(l.peer, callsOffset), advice)
+				return t.differs(l.peer, fmt.Errorf("rank %d waits for rank %d, but rank %[2]d has closed the team after call %d; %s",
+					t.rank, l.peer, t.readWord(l.peer, callsOffset), advice))
 			}
 			return nil
 		},

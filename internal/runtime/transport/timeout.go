@@ -28,6 +28,6 @@ func TimeoutIn(variable string, byDefault time.Duration) (time.Duration, error) 
 
 // TimedOut is the error of a rank whose peer's network has been silent for the Timeout.
 func TimedOut(rank, peer int, timeout time.Duration) error {
-	return fmt.Errorf("rank %d has not answered rank %d for %v (TUTTI_TIMEOUT): it is stopped, or the network between them is down",
-		peer, rank, timeout)
+	return Classify(ErrTimeout, peer, fmt.Errorf(
+		"rank %d has not answered rank %d for %v (TUTTI_TIMEOUT): it is stopped, or the network between them is down", peer, rank, timeout))
 }

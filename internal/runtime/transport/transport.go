@@ -3,7 +3,6 @@ package transport
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -105,7 +104,7 @@ const AllPeers = -1
 const MaxPost = 64<<10 + 64
 
 // ErrClosed is what an endpoint reports after its job has ended well.
-var ErrClosed = errors.New("the job has ended; a rank may be used only until its function returns")
+var ErrClosed = Closed("the job has ended; a rank may be used only until its function returns")
 
 // Wait describes a wait that has lasted, for Endpoint.Watch.
 type Wait struct {
@@ -197,4 +196,6 @@ type Endpoint interface {
 	// Ended is a flag for paths on which even that call costs too much. It rises soon after the job has
 	// failed, and at the latest when Err first says so.
 	Ended() *atomic.Bool
+	// Context ends soon after the job has failed, with its cause, whether or not the rank makes calls.
+	Context() context.Context
 }

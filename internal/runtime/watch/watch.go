@@ -103,10 +103,11 @@ func (w *Watcher) check(wait transport.Wait, text string, waited time.Duration) 
 	}
 	switch {
 	case left:
-		return fmt.Errorf("%s, but %s; all ranks must make the same calls", text, farewell)
+		return transport.Classify(transport.ErrMismatch, wait.Writer, fmt.Errorf("%s, but %s; all ranks must make the same calls", text, farewell))
 	case w.timeout > 0 && waited > w.timeout+wait.Slack:
-		return fmt.Errorf("timed out after %v (TUTTI_TIMEOUT) waiting for %s: %s",
-			w.timeout, rankName(wait.Writer), strings.Join(w.chain(text, wait.Writer), "; "))
+		texts, late := w.chain(text, wait.Writer)
+		return transport.Classify(transport.ErrTimeout, late, fmt.Errorf("timed out after %v (TUTTI_TIMEOUT) waiting for %s: %s",
+			w.timeout, rankName(wait.Writer), strings.Join(texts, "; ")))
 	}
 	return nil
 }
@@ -114,9 +115,10 @@ func (w *Watcher) check(wait transport.Wait, text string, waited time.Duration) 
 // longestChain bounds the connections that explaining a timeout may open.
 const longestChain = 16
 
-// chain follows the waits from rank to rank.
-func (w *Watcher) chain(text string, writer int) []string {
-	texts, seen := []string{text}, []int{transport.AllPeers, w.endpoint.Rank()}
+// chain follows the waits from rank to rank. The late rank is one that waits for nobody, or else the writer.
+func (w *Watcher) chain(text string, writer int) (texts []string, late int) {
+	texts, late = []string{text}, writer
+	seen := []int{transport.AllPeers, w.endpoint.Rank()}
 	for next := []int{writer}; len(next) > 0 && len(texts) < longestChain; next = next[1:] {
 		if slices.Contains(seen, next[0]) {
 			continue
@@ -124,13 +126,13 @@ func (w *Watcher) chain(text string, writer int) []string {
 		seen = append(seen, next[0])
 		waits := readWaits(w.endpoint, next[0])
 		if len(waits) == 0 {
-			texts = append(texts, fmt.Sprintf("rank %d waits for nobody", next[0]))
+			texts, late = append(texts, fmt.Sprintf("rank %d waits for nobody", next[0])), next[0]
 		}
 		for _, wait := range waits {
 			texts, next = append(texts, wait.Text), append(next, wait.Writer)
 		}
 	}
-	return texts
+	return texts, late
 }
 
 // announce tells the launcher and the file in TUTTI_WATCH of a wait, and returns what to call at its end.

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
+
+	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
 
 // A vote is what a rank says in a collective call: a digest of the call, whether its share has
@@ -57,8 +59,8 @@ func (r *Runtime) agree(call string, failure error) error {
 	}
 	for rank := range r.Size {
 		if of(rank).digest() != of(0).digest() {
-			return fmt.Errorf("%w: rank %d called %s, but rank 0 called %s; all ranks must make the same call",
-				ErrMismatch, rank, of(rank), of(0))
+			return transport.Classify(ErrMismatch, rank, fmt.Errorf("%w: rank %d called %s, but rank 0 called %s; all ranks must make the same call",
+				ErrMismatch, rank, of(rank), of(0)))
 		}
 	}
 	return nil

@@ -181,11 +181,11 @@ func (r *Runtime) receive(from int, message []byte) {
 	defer func() {
 		r.credits.turns.Add(1)
 		if cause := recover(); cause != nil {
-			r.endpoint.Abort(fmt.Errorf("a handler on rank %d panicked: %v\n%s", r.ID, cause, debug.Stack()))
+			r.endpoint.Abort(transport.Failed(r.ID, fmt.Errorf("a handler on rank %d panicked: %v\n%s", r.ID, cause, debug.Stack())))
 		}
 	}()
 	if err := r.serve(from, message); err != nil {
-		r.endpoint.Abort(fmt.Errorf("the handler on rank %d failed on a message from rank %d: %w", r.ID, from, err))
+		r.endpoint.Abort(transport.Failed(r.ID, fmt.Errorf("the handler on rank %d failed on a message from rank %d: %w", r.ID, from, err)))
 	}
 }
 

@@ -17,11 +17,11 @@ import (
 var (
 	ErrRange    = errors.New("out of range")
 	ErrFreed    = errors.New("use after free")
-	ErrMismatch = errors.New("ranks disagree")
+	ErrMismatch = transport.ErrMismatch
 	ErrHeapFull = errors.New("symmetric heap is full")
 )
 
-var errEnded = errors.New("the job has ended; a rank and what it made are valid only inside pgas.Run")
+var errEnded = transport.Closed("the job has ended; a rank and what it made are valid only inside pgas.Run")
 
 // World is the team of all ranks.
 type World interface {
@@ -102,6 +102,9 @@ func Open(ctx context.Context, endpoint transport.Endpoint, world World, heapLim
 func (r *Runtime) Near(peer int) bool {
 	return uint(peer) < uint(len(r.sleepers)) && r.sleepers[peer] != nil
 }
+
+// OneHost reports whether all ranks are near.
+func (r *Runtime) OneHost() bool { return r.oneHost }
 
 // Err is why the job has ended, or nil.
 func (r *Runtime) Err() error {

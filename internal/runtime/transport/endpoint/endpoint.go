@@ -3,6 +3,7 @@
 package endpoint
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -50,6 +51,9 @@ type Endpoint struct {
 	sharing  atomic.Bool // a core with the rank last waited for, which spinning would only hold up
 	progress func()
 
+	alive context.Context
+	fail  context.CancelCauseFunc
+
 	connected   atomic.Bool // network may be read by the host's goroutines
 	toldNetwork atomic.Bool
 	ended       atomic.Bool
@@ -68,6 +72,7 @@ func New(config Config) *Endpoint {
 			e.ranks = append(e.ranks, rank)
 		}
 	}
+	e.alive, e.fail = context.WithCancelCause(context.Background())
 	e.own.sorted.Store(new([]span))
 	e.inbox.changed.L = &e.inbox.mu
 	e.policy.init(config)
@@ -138,6 +143,9 @@ func (e *Endpoint) Err() error {
 // Ended implements transport.Endpoint.
 func (e *Endpoint) Ended() *atomic.Bool { return &e.ended }
 
+// Context implements transport.Endpoint.
+func (e *Endpoint) Context() context.Context { return e.alive }
+
 // Abort implements transport.Endpoint.
 func (e *Endpoint) Abort(cause error) {
 	if cause == nil {
@@ -145,6 +153,7 @@ func (e *Endpoint) Abort(cause error) {
 	}
 	e.host.Abort(cause)
 	e.ended.Store(true)
+	e.fail(e.Err())
 	e.inbox.close()
 	// Each rank passes the cause on, so that it reaches hosts that the first never spoke to.
 	if e.connected.Load() && e.toldNetwork.CompareAndSwap(false, true) {

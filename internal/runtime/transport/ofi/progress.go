@@ -162,10 +162,10 @@ func (n *network) progress() bool {
 func (n *network) breakDown(p *peer, err error) {
 	n.slots.broken = true
 	if p != nil {
-		err = fmt.Errorf("cannot reach rank %d: %w", p.rank, err)
+		err = transport.Failed(p.rank, fmt.Errorf("cannot reach rank %d: %w", p.rank, err))
 	}
 	err = fmt.Errorf("rank %d, on the provider %s: %w", n.Rank, n.offer.provider, err)
-	time.AfterFunc(causeDelay, func() { _ = n.fail(err) })
+	time.AfterFunc(causeDelay, func() { _ = n.fail(transport.Failed(n.Rank, err)) })
 }
 
 func (n *network) ringDoorbell(rank int) {

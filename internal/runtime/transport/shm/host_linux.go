@@ -94,7 +94,7 @@ func (h *Host) Abort(cause error) {
 	}
 	// The text comes first, in a place of its own, so that dying here leaves nothing half done.
 	own := &h.blocks[h.localRank]
-	own.causeSize.Store(uint32(copy(own.cause[:], cause.Error())))
+	own.causeSize.Store(uint32(copy(own.cause[:], transport.EncodeCause(h.members[h.localRank].Rank, cause))))
 	if h.header.aborter.CompareAndSwap(0, uint32(h.localRank)+1) {
 		h.ended.Store(&cause)
 		h.ringAll()
@@ -124,7 +124,7 @@ func (h *Host) readCause() error {
 	h.abortMu.Lock()
 	defer h.abortMu.Unlock()
 	first := &h.blocks[h.header.aborter.Load()-1]
-	cause := errors.New(string(first.cause[:first.causeSize.Load()]))
+	cause := transport.DecodeCause(string(first.cause[:first.causeSize.Load()]))
 	h.ended.CompareAndSwap(nil, &cause)
 	return *h.ended.Load()
 }
@@ -140,7 +140,8 @@ func (h *Host) watch(link *net.UnixConn, localRank int) {
 		if h.Err() != nil {
 			h.ringAll() // it may have died while it was doing so
 		}
-		h.Abort(fmt.Errorf("%v died, or exited in the middle of the job", h.members[localRank]))
+		member := h.members[localRank]
+		h.Abort(transport.Failed(member.Rank, fmt.Errorf("%v died, or exited in the middle of the job", member)))
 	})
 }
 

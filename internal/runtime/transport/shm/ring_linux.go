@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport/endpoint"
 )
 
@@ -68,8 +69,9 @@ func (h *Host) Post(localRank int, message []byte) error {
 		return claimed || h.Err() != nil || h.blocks[localRank].left.Load()
 	})
 	if !inTime {
-		h.Abort(fmt.Errorf("%v has taken no message from rank %d for %v (TUTTI_TIMEOUT); it may be stopped",
-			h.members[localRank], h.members[h.localRank].Rank, h.timeout))
+		h.Abort(transport.Classify(transport.ErrTimeout, h.members[localRank].Rank, fmt.Errorf(
+			"%v has taken no message from rank %d for %v (TUTTI_TIMEOUT); it may be stopped",
+			h.members[localRank], h.members[h.localRank].Rank, h.timeout)))
 	}
 	if !claimed {
 		return h.Err()

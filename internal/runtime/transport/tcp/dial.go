@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport/auth"
 )
 
@@ -47,8 +48,8 @@ func (n *network) dial(peer int) {
 	select {
 	case <-n.ended:
 	case <-time.After(abortGrace):
-		_ = n.fail(fmt.Errorf("%s, which has %v, cannot connect to %s %w; unless that rank has died, choose the network "+
-			"with TUTTI_INTERFACE and ports that no firewall blocks with TUTTI_PORTS", n.name(n.Rank), n.interfaces, n.name(peer), err))
+		_ = n.fail(transport.Failed(peer, fmt.Errorf("%s, which has %v, cannot connect to %s %w; unless that rank has died, choose the network "+
+			"with TUTTI_INTERFACE and ports that no firewall blocks with TUTTI_PORTS", n.name(n.Rank), n.interfaces, n.name(peer), err)))
 	}
 }
 

@@ -1,7 +1,6 @@
 package tcp
 
 import (
-	"errors"
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
@@ -14,7 +13,7 @@ const (
 	goodbyeGrace = 5 * time.Second
 )
 
-var errClosed = errors.New("the job has ended")
+var errClosed = transport.Closed("the job has ended")
 
 // ending is why a network stopped, and what it tells its peers.
 type ending struct {
@@ -44,7 +43,7 @@ func (n *network) end(e *ending) {
 }
 
 func (n *network) Abort(cause error) {
-	words := []byte(cause.Error())
+	words := []byte(transport.EncodeCause(n.Rank, cause))
 	n.end(&ending{cause, kindAbort, words[:min(len(words), maxBuffered)], time.Now().Add(abortGrace)})
 }
 

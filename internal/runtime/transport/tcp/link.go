@@ -181,7 +181,7 @@ func (l *link) lost(err error) error {
 }
 
 func (l *link) death(err error) error {
-	return fmt.Errorf("rank %d has died or cannot be reached: rank %d lost its connection to it (%w)", l.peer, l.net.Rank, err)
+	return transport.Failed(l.peer, fmt.Errorf("rank %d has died or cannot be reached: rank %d lost its connection to it (%w)", l.peer, l.net.Rank, err))
 }
 
 // ErrLeft is in the error of an operation on a rank that has closed in good order.

@@ -8,9 +8,9 @@ import (
 )
 
 // peerAbort is the cause that a peer gave for the job's end.
-type peerAbort string
+type peerAbort struct{ error }
 
-func (a peerAbort) Error() string { return string(a) }
+func (a peerAbort) Unwrap() error { return a.error }
 
 // poll reads once, unless another goroutine is doing so, and reports whether anything had arrived.
 func (l *link) poll() bool { return l.readMu.TryLock() && l.readAndUnlock() }
@@ -148,7 +148,7 @@ func (l *link) receive(h header, payload []byte) error {
 		l.post = nil
 		l.net.Target.Deliver(l.peer, payload)
 	case kindAbort:
-		return peerAbort(payload)
+		return peerAbort{transport.DecodeCause(string(payload))}
 	case kindGoodbye:
 		return ErrLeft
 	}
