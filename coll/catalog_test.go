@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,9 @@ func TestEveryAlgorithmAndProtocolEqualsTheModel(t *testing.T) {
 		if transport != "local" && transport != "shm" {
 			sizes, protocols = []int{2, 5}, []string{"push", "inline", "two-sided"}
 		}
+		if transport == "shm" && !soaking() {
+			sizes = []int{2, 3, 5, 8}
+		}
 		if testing.Short() {
 			sizes = []int{3, 4}
 		}
@@ -63,10 +67,6 @@ func runCatalog(r *pgas.Rank, team *coll.Team, protocols []string, processes boo
 		if a.Check(layoutOf(r, team, team), a.Defaults()) != nil {
 			continue
 		}
-		roots := 1
-		if a.Collective.Rooted() {
-			roots = ranks
-		}
 		for _, protocol := range protocols {
 			c := trial{collective: a.Collective, ranks: ranks, ordered: !a.Reorders}
 			c.note = fmt.Sprintf("%s,%s,segment=%d", a.Name, protocol, segment)
@@ -77,7 +77,7 @@ func runCatalog(r *pgas.Rank, team *coll.Team, protocols []string, processes boo
 			}
 			severalSegments := 12*a.BlocksPerShare(layoutOf(r, team, team), a.Defaults()) + 1
 			for _, c.count = range []int{0, 1, ranks - 1, ranks + 1, severalSegments} {
-				for c.root = range roots {
+				for _, c.root = range rootsToTry(a.Collective, ranks, random) {
 					c.inPlace, c.salt, c.perm = random.Uint64(), random.Uint64(), random.Perm(ranks)
 					if err := c.run(team, room); err != nil {
 						return err
@@ -88,6 +88,19 @@ func runCatalog(r *pgas.Rank, team *coll.Team, protocols []string, processes boo
 	}
 	return nil
 }
+
+// rootsToTry is every root of a small team, and otherwise one at random: the verifier proves them all.
+func rootsToTry(collective pattern.Collective, ranks int, random *rand.Rand) []int {
+	switch {
+	case !collective.Rooted():
+		return []int{0}
+	case soaking() || ranks <= 4 && !testing.Short():
+		return random.Perm(ranks)
+	}
+	return []int{random.IntN(ranks)}
+}
+
+func soaking() bool { return os.Getenv("TUTTI_TEST_SOAK") != "" }
 
 // randomTrial draws a call of any form, with a forced choice half of the time.
 func randomTrial(random *rand.Rand, layout *pattern.Layout, protocols []string) trial {
