@@ -110,6 +110,7 @@ func prove(a *pattern.Algorithm, hash io.Writer) error {
 // oncePerRoot shortens a call to one segment of unequal blocks.
 func oncePerRoot(call verify.Call, layout *pattern.Layout) (calls []*verify.Call) {
 	a := call.Choice.Algorithm
+	call.Edges, call.Announced = nil, false
 	call.Count, call.Choice.Segment = a.BlocksPerShare(layout, call.Choice.Params)+1, 0
 	for call.Root = 0; call.Root == 0 || a.Collective.Rooted() && call.Root < layout.Size(); call.Root++ {
 		calls = append(calls, new(call))

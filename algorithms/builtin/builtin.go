@@ -10,6 +10,7 @@ import (
 	"github.com/tutti-hpc/tutti/algorithms/internal/exchange"
 	"github.com/tutti-hpc/tutti/algorithms/internal/exscan"
 	"github.com/tutti-hpc/tutti/algorithms/internal/gather"
+	"github.com/tutti-hpc/tutti/algorithms/internal/halo"
 	"github.com/tutti-hpc/tutti/algorithms/internal/permute"
 	"github.com/tutti-hpc/tutti/algorithms/internal/reduce"
 	"github.com/tutti-hpc/tutti/algorithms/internal/reducescatter"
@@ -145,4 +146,6 @@ var catalog = []*pattern.Algorithm{
 	exscan.RecursiveDoubling,
 
 	permute.Direct,
+
+	halo.Direct,
 }

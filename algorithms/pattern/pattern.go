@@ -11,7 +11,7 @@ import (
 
 type (
 	Algorithm  = pattern.Algorithm  // a pattern with its name, cost and parameters
-	Collective = pattern.Collective // one of the twelve operations
+	Collective = pattern.Collective // an operation
 	Cost       = pattern.Cost       // an algorithm's stated cost; see CostOf
 	Param      = pattern.Param      // declares a whole-number setting
 	Params     = pattern.Params     // the values of the settings, in their declared order
@@ -40,6 +40,7 @@ const (
 	Scan          = pattern.Scan          // In, Out: the vector
 	ExScan        = pattern.ExScan        // In, Out: the vector; rank 0 leaves Out alone
 	Permute       = pattern.Permute       // In: own share; Out: the share of the rank that maps to this one
+	Halo          = pattern.Halo          // In: a share for each of Builder.Targets; Out: a share from each of Builder.Sources
 )
 
 // CostOf states the most rounds that an algorithm takes and the most bytes that one rank sends, as in

@@ -26,7 +26,10 @@ func Baselines(at Point, layout *pattern.Layout) (choices []schedule.Choice) {
 // Baseline is the first of Baselines, by MPICH's thresholds.
 func Baseline(at Point, layout *pattern.Layout) schedule.Choice { return Baselines(at, layout)[0] }
 
-const binomial = "k-nomial,radix=2"
+const (
+	binomial   = "k-nomial,radix=2"
+	haloByEdge = "direct,messages=3"
+)
 
 func powerOfTwo(n int) bool { return bits.OnesCount(uint(n)) == 1 }
 
@@ -77,6 +80,8 @@ func byMPICH(at Point) string {
 		return either(at.Ordered, "flat", either(n*p < 512<<10, "recursive-halving", "pairwise"))
 	case pattern.Scan, pattern.ExScan:
 		return "recursive-doubling"
+	case pattern.Halo:
+		return haloByEdge
 	}
 	return "direct"
 }

@@ -89,6 +89,8 @@ func defaultAlgorithm(at Point) string {
 		return "flat"
 	case pattern.Scan, pattern.ExScan:
 		return either(few, "chain", "recursive-doubling")
+	case pattern.Halo:
+		return either(short, "direct", haloByEdge)
 	}
 	return "direct"
 }

@@ -3,6 +3,7 @@ package choice
 import (
 	"math"
 
+	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 )
 
@@ -25,12 +26,12 @@ func (t *Table) BetweenRules(at Point) (from, to int) {
 	return from, to
 }
 
-// Straight is the choice of a variable-count exchange that forwards nothing. No rank knows the others'
+// Straight is the choice of a variable-count call that forwards nothing. No rank knows the others'
 // counts, so it must suit them all: its messages go at once, and each is placed by its own length.
 func Straight(at Case) schedule.Choice {
 	const window = 32
-	c := builtIn(at.Collective, "flat")
-	if at.Ranks > window {
+	c := builtIn(at.Collective, either(at.Collective == pattern.Halo, haloByEdge, "flat"))
+	if at.Collective == pattern.Exchange && at.Ranks > window {
 		c = builtIn(at.Collective, "throttled")
 		c.Params[0] = window
 	}
@@ -43,11 +44,18 @@ func Straight(at Case) schedule.Choice {
 	return c
 }
 
-// Announces reports whether a choice can run an exchange that is schedule.Call.Announced.
+// Announces reports whether a choice can run a call that is schedule.Call.Announced.
 func Announces(c *schedule.Choice) bool {
 	if c.Algorithm == nil || c.Near > schedule.ProtoInline || c.Far > schedule.ProtoInline {
 		return false
 	}
-	name := c.Algorithm.Name
-	return name == "flat" || name == "pairwise" || name == "throttled" || name == "one-factor"
+	switch name := c.Algorithm.Name; c.Algorithm.Collective {
+	case pattern.Exchange:
+		return name == "flat" || name == "pairwise" || name == "throttled" || name == "one-factor"
+	case pattern.Gather, pattern.Scatter:
+		return name == "flat"
+	case pattern.Halo:
+		return name == "direct"
+	}
+	return false
 }

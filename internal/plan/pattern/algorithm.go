@@ -49,7 +49,7 @@ type Cost struct {
 
 // CostLegend explains the letters in the text of a cost.
 const CostLegend = `p is the number of ranks, h the number of hosts and m the most ranks on one host.
-n is the bytes of the vector for broadcast, reduce, allreduce and the scans, and else of one rank's share.
+n is the bytes of the vector for broadcast, reduce, allreduce and the scans, and else of one rank's or edge's share.
 k is the algorithm's parameter; leaders count only up to the ranks of the smallest host.
 d is the sum of logk(w) over the levels within a host and the host itself, where w is the most groups or ranks that meet.
 f is 0 if p is a power of two, and else 1. Logarithms round up.`
@@ -118,6 +118,7 @@ type CallContext struct {
 	Layout     *Layout
 	Rank, Root int
 	Perm       []int
+	Graph      *Graph // nil for a Ring
 }
 
 // Build runs the pattern for one rank. Check must have passed.
@@ -134,8 +135,15 @@ func (a *Algorithm) Build(call CallContext, params Params) *Program {
 		return blocksOf(space, 0, n)
 	}
 	p.In, p.Out = buffer(In, a.Collective.WideIn()), buffer(Out, a.Collective.WideOut())
-	if a.Collective == Broadcast {
+	switch a.Collective {
+	case Broadcast:
 		p.In = p.Out
+	case Halo:
+		if call.Graph == nil {
+			call.Graph = Ring(p.Rank, p.Size)
+		}
+		p.Targets, p.Sources = call.Graph.Targets, call.Graph.Sources
+		p.In, p.Out = blocksOf(In, 0, len(p.In)*len(p.Targets)), blocksOf(Out, 0, len(p.Out)*len(p.Sources))
 	}
 	if !a.Collective.Rooted() {
 		p.Root = 0

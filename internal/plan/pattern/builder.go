@@ -10,8 +10,9 @@
 //   - In is never written, and may share memory with Out: lowering saves what would be lost.
 //   - A pattern that forwards the shares of an exchange writes each temporary once, so that
 //     variable counts can be learnt by running it on the counts.
+//   - A halo exchange knows only its own edges, so what it does with a peer depends on those between the two.
 //   - A pattern has at least two ranks. A group of one just copies In to Out, and so does a team of
-//     one, except in a barrier or an exclusive scan.
+//     one, except in a barrier, an exclusive scan or a halo exchange.
 package pattern
 
 import "slices"
@@ -28,6 +29,7 @@ type Builder struct {
 	In, Out          Buffer  // where a rank lacks one of them, it still serves as a shape for Temp
 	Layout           *Layout // nil inside a nested pattern
 	Perm             []int   // for Permute: rank i's share goes to Perm[i]
+	Targets, Sources []int   // for Halo: the other end of each edge. The n-th to a rank is its n-th from this one
 
 	algorithm *Algorithm
 	params    Params
@@ -190,7 +192,7 @@ func (p *Builder) runNested(sub *Sub, round Round) {
 
 func (p *Builder) run(pattern Func) {
 	switch c := p.algorithm.Collective; {
-	case p.Size > 1:
+	case p.Size > 1 || c == Halo && p.depth == 0:
 		pattern(p)
 	case c != Barrier && (c != ExScan || p.depth > 0):
 		p.Round(p.Copy(p.Out, p.In))

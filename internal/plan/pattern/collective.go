@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Collective names one of the twelve operations.
+// Collective names an operation.
 type Collective uint8
 
 // The collectives, with what a pattern finds in its buffers. A "share" is one rank's block.
@@ -23,16 +23,17 @@ const (
 	Scan                            // In, Out: the vector
 	ExScan                          // In, Out: the vector; rank 0 leaves Out alone
 	Permute                         // In: own share; Out: the share of the rank that maps to this one
+	Halo                            // In: a share for each of Targets; Out: a share from each of Sources
 )
 
 var names = []string{
 	"barrier", "broadcast", "reduce", "allreduce", "gather", "scatter",
-	"allgather", "exchange", "reducescatter", "scan", "exscan", "permute",
+	"allgather", "exchange", "reducescatter", "scan", "exscan", "permute", "halo",
 }
 
-var mpiNames = map[string]Collective{"bcast": Broadcast, "alltoall": Exchange}
+var mpiNames = map[string]Collective{"bcast": Broadcast, "alltoall": Exchange, "neighbor_alltoall": Halo}
 
-// Collectives lists all twelve in order.
+// Collectives lists them all in order.
 func Collectives() []Collective {
 	all := make([]Collective, len(names))
 	for i := range all {

@@ -126,7 +126,7 @@ func (b *Binder) bindLoop(loop *Loop, t *Template, open []openStep) {
 			b.bindRef(&s.B, o.refs[2], s.Len, &ends)
 		}
 		if s.Len == 0 {
-			if !t.announced || s.Release == None {
+			if !t.announced || t.sparse || s.Release == None {
 				continue
 			}
 			s.Move, s.Len = None, 1 // a notice

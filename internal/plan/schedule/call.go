@@ -10,24 +10,26 @@ import (
 type Call struct {
 	pattern.CallContext
 	Elem int // bytes in an element
-	// Count is the elements in the vector or in each share. Of the variable-count forms only an exchange
-	// needs it, unless it is Announced: there it is the longest share of any rank.
+	// Count is the elements in the vector or in each share. Of the variable-count forms only those with
+	// OutCounts need it, unless they are Announced: there it is the longest share of any rank.
 	Count int
 
 	// Counts gives the elements in each rank's share, for the variable-count forms.
-	// In an exchange these are the shares of In, and only this rank knows them.
+	// In an exchange or a halo exchange these are the shares of In, and only this rank knows them.
 	Counts []int
-	// OutCounts gives the shares of Out in a variable-count exchange.
+	// OutCounts gives the shares of Out in those two.
 	OutCounts []int
 	// Displs and OutDispls give the element at which each share of Counts and OutCounts starts in this
 	// rank's wide buffer. Where they are nil, the shares lie one after another.
 	Displs, OutDispls []int
 	// TempCounts gives the elements in each temporary block of a variable-count exchange. See CountChoice.
 	TempCounts []int
-	// Announced says that no counts were exchanged before a variable-count exchange. Every message is
-	// then sent, even if it is empty, so that its header can give its length. The algorithm must send
-	// each share straight to its rank, and the protocols must be ProtoPush or ProtoInline.
+	// Announced says that only the two ends of a share know its count. Every message is then sent, even if
+	// it is empty, so that its header can give its length. The algorithm must send each share straight to
+	// its rank, and the protocols must be ProtoPush or ProtoInline.
 	Announced bool
+	// Sparse says that the two ends have compared their counts, so that an empty share needs no message.
+	Sparse bool
 
 	// InPlace says that In and Out are the same memory, or that the narrow one is this rank's share
 	// of the wide one. It may differ among ranks unless the buffers are Symmetric.

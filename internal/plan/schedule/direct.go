@@ -79,7 +79,9 @@ func (l *lowering) programOf(peer int) *pattern.Program {
 	}
 	if l.programs[peer] == nil {
 		callContext := l.call.CallContext
-		callContext.Rank = peer
+		if callContext.Rank = peer; l.call.Graph != nil {
+			callContext.Graph = l.call.Graph.SeenFrom(peer, l.call.Rank)
+		}
 		l.programs[peer] = l.choice.Algorithm.Build(callContext, l.choice.Params)
 	}
 	return l.programs[peer]

@@ -28,6 +28,11 @@ func LongestSegment(layout *pattern.Layout, c Choice) int {
 	if !c.Near.Networked() && len(layout.Hosts) == 1 { // the peers of a move share a buffer
 		buffers = moves
 	}
+	return segmentFor(buffers)
+}
+
+// segmentFor is the longest segment at which so many windows fit MaxUnderWay.
+func segmentFor(buffers int) int {
 	segment := MaxSegment
 	for segment > minSegment && segment*EagerSlots*buffers > MaxUnderWay {
 		segment /= 2

@@ -22,6 +22,9 @@ func newGeometry(call *Call, c Choice, program *pattern.Program) geometry {
 		call: call, perShare: perShare, stride: perShare, blockBytes: call.Count / perShare * call.Elem,
 		wide: [2]bool{collective.WideIn(), collective.WideOut()},
 	}
+	if collective == pattern.Halo {
+		g.wide = [2]bool{true, true}
+	}
 	if call.Displs != nil || call.OutDispls != nil {
 		g.stride++ // a gap keeps steps on two shares from being joined
 	}

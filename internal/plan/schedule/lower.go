@@ -10,7 +10,11 @@ import (
 // SegmentBytes is the length of a call's segments. It depends only on what all ranks share.
 func SegmentBytes(call *Call, c Choice) int {
 	longest, elem := call.Slot, max(call.Elem, 1)
-	if longest == 0 {
+	switch {
+	case longest != 0:
+	case call.Graph != nil:
+		longest = segmentFor(call.Graph.Degree)
+	default:
 		longest = LongestSegment(call.Layout, c)
 	}
 	if c.Algorithm.Collective.Reduces() {

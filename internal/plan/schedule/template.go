@@ -31,6 +31,7 @@ type Template struct {
 	store     Store
 	exposes   bool
 	announced bool
+	sparse    bool
 }
 
 type openStep struct {
@@ -63,7 +64,7 @@ type openTemp struct {
 func NewTemplate(call Call, c Choice) (*Template, error) {
 	t := &Template{
 		segment: SegmentBytes(&call, c), perShare: c.Algorithm.BlocksPerShare(call.Layout, c.Params),
-		store: c.Store, announced: call.Announced,
+		store: c.Store, announced: call.Announced, sparse: call.Sparse,
 	}
 	if t.perShare < 1 {
 		return nil, fmt.Errorf("%s cuts the data into %d blocks", c.Algorithm.Name, t.perShare)

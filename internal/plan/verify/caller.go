@@ -16,6 +16,7 @@ type progress struct {
 
 type caller struct {
 	buffers   [2]window // In and Out
+	shares    [2]shares
 	input     []value
 	sawAll    bool  // it is known to run after every rank's entry
 	lastTouch event // of any rank's buffers
@@ -32,7 +33,8 @@ func (m *machine) begin(call int) *progress {
 
 func (m *machine) newCaller(call, rank int) caller {
 	c := m.Calls[call]
-	shape := c.shape(rank, len(m.ranks))
+	parts := [2]shares{c.shares(rank, len(m.ranks), schedule.In), c.shares(rank, len(m.ranks), schedule.Out)}
+	shape := c.shape(rank, parts[schedule.In], parts[schedule.Out])
 	buffer := func(name string, elements int) window {
 		if elements == absent {
 			return window{}
@@ -62,7 +64,7 @@ func (m *machine) newCaller(call, rank int) caller {
 		input[i] = value{call: int32(call), rank: int32(rank), index: int32(i), terms: 1}
 		in.cells[in.at/m.Elem+i].value = &input[i]
 	}
-	return caller{buffers: [2]window{in, out}, input: input}
+	return caller{buffers: [2]window{in, out}, shares: parts, input: input}
 }
 
 // peerBuffer is a peer's In or Out. A rank finds it by its own offsets, which must then fit.

@@ -31,14 +31,20 @@ type Call struct {
 	Choice    schedule.Choice
 	Root      int
 	Perm      []int
-	Count     int     // elements in the vector or in each share, unless there are Counts or a Matrix
-	Counts    []int   // elements in each rank's share
-	Matrix    [][]int // for an exchange: elements from each rank to each rank
-	Announced bool    // the Matrix is not exchanged first
-	InPlace   []bool  // by rank; nil for none
+	Count     int        // elements in the vector or in each share, unless there are Counts or a Matrix
+	Counts    []int      // elements in each rank's share
+	Matrix    [][]int    // for an exchange: elements from each rank to each rank
+	Edges     []Edge     // for a halo exchange; nil for a pattern.Ring
+	Displs    [][2][]int // by rank, for its In and Out: where the shares start, or nil for end to end
+	Announced bool       // only the two ends of a share know its count
+	Sparse    bool       // and they send no empty ones
+	InPlace   []bool     // by rank; nil for none
 	Symmetric bool
 	Sync      schedule.Sync
 }
+
+// Edge is so many elements from one rank to another.
+type Edge struct{ From, To, Count int }
 
 // Prove runs a scenario and returns the first fault, as a *Failure.
 func Prove(ctx context.Context, s *Scenario) error {
@@ -84,20 +90,20 @@ func (s *Scenario) lowerCall(ctx context.Context, c *Call) (schedules []*schedul
 			return nil, fmt.Errorf("exchanging the counts: %w", err)
 		}
 	}
+	for _, e := range c.Edges {
+		count = max(count, e.Count)
+	}
 	for rank := range s.Layout.Size() {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		call := schedule.Call{
 			CallContext: pattern.CallContext{Layout: s.Layout, Rank: rank, Root: c.Root, Perm: c.Perm},
-			Elem:        s.Elem, Count: count, Counts: c.Counts, Announced: c.Announced, InPlace: c.inPlace(rank),
+			Elem:        s.Elem, Count: count, Counts: c.Counts, Announced: c.Announced, Sparse: c.Sparse, InPlace: c.inPlace(rank),
 			Symmetric: c.Symmetric, Sync: c.Sync, Barrier: s.Barrier, Slot: s.Slot,
 		}
-		if c.Matrix != nil {
-			call.Counts, call.TempCounts = c.Matrix[rank], tempCounts[rank]
-			for _, row := range c.Matrix {
-				call.OutCounts = append(call.OutCounts, row[rank])
-			}
+		if c.setLists(&call); c.Matrix != nil {
+			call.TempCounts = tempCounts[rank]
 		}
 		lowered, err := schedule.Lower(call, c.Choice)
 		if err != nil {
@@ -106,6 +112,28 @@ func (s *Scenario) lowerCall(ctx context.Context, c *Call) (schedules []*schedul
 		schedules = append(schedules, lowered)
 	}
 	return schedules, nil
+}
+
+// setLists gives a rank's call no more than that rank would know.
+func (c *Call) setLists(call *schedule.Call) {
+	rank, size := call.Rank, call.Layout.Size()
+	in, out := c.shares(rank, size, schedule.In), c.shares(rank, size, schedule.Out)
+	switch {
+	case c.Edges != nil:
+		call.Graph = &pattern.Graph{Targets: in.peers, Sources: out.peers, Degree: size - 1}
+		fallthrough
+	case c.Matrix != nil:
+		call.Counts, call.OutCounts = in.counts, out.counts
+	case c.Announced && rank != c.Root:
+		call.Counts = make([]int, size)
+		call.Counts[rank] = c.Counts[rank]
+	}
+	if c.Displs != nil {
+		call.Displs, call.OutDispls = c.Displs[rank][schedule.In], c.Displs[rank][schedule.Out]
+		if call.OutCounts == nil && c.collective().WideOut() {
+			call.Displs, call.OutDispls = call.OutDispls, nil
+		}
+	}
 }
 
 // exchangeCounts proves the call that precedes a variable-count exchange, and gives each rank's TempCounts.
@@ -152,14 +180,20 @@ func (c *Call) String() string {
 	words := []string{fmt.Sprintf("%s %s", c.collective(), c.Choice)}
 	add := func(format string, arg any) { words = append(words, fmt.Sprintf(format, arg)) }
 	switch {
-	case c.Announced:
-		add("announced counts %v", c.Matrix)
+	case c.Edges != nil:
+		add("edges %v", c.Edges)
 	case c.Matrix != nil:
 		add("counts %v", c.Matrix)
 	case c.Counts != nil:
 		add("counts %v", c.Counts)
 	case c.collective() != pattern.Barrier:
 		add("count %d", c.Count)
+	}
+	if c.Announced {
+		add("announced, sparse %t", c.Sparse)
+	}
+	if c.Displs != nil {
+		add("displacements %v", c.Displs)
 	}
 	if c.collective().Rooted() {
 		add("root %d", c.Root)

@@ -11,6 +11,16 @@ import (
 // shape gives the elements in a rank's buffers, and where the narrow one lies in the wide one when in place.
 type shape struct{ in, out, own int }
 
+// shares are the parts of one buffer. A narrow buffer has one, and no peers.
+type shares struct{ peers, counts, starts []int }
+
+func (s shares) length() (elements int) {
+	for i, n := range s.counts {
+		elements = max(elements, s.starts[i]+n)
+	}
+	return elements
+}
+
 // absent is the length of a buffer that a rank need not pass.
 const absent = -1
 
@@ -27,22 +37,51 @@ func (c *Call) share(from, to int) int {
 	return c.Counts[from]
 }
 
-func (c *Call) shape(rank, size int) shape {
+// shares lays out a rank's In or Out.
+func (c *Call) shares(rank, size int, space schedule.Space) shares {
+	s, in := shares{counts: []int{}}, space == schedule.In
+	add := func(peer, count int) { s.peers, s.counts = append(s.peers, peer), append(s.counts, count) }
+	switch collective := c.collective(); {
+	case c.Edges != nil:
+		for _, e := range c.Edges {
+			if in && e.From == rank {
+				add(e.To, e.Count)
+			} else if !in && e.To == rank {
+				add(e.From, e.Count)
+			}
+		}
+	case collective == pattern.Halo:
+		ring := pattern.Ring(rank, size)
+		s.peers, s.counts = [...][]int{ring.Targets, ring.Sources}[space], []int{c.Count, c.Count}
+	case in && collective.WideIn():
+		for peer := range size {
+			add(peer, c.share(rank, peer))
+		}
+	case !in && collective.WideOut():
+		for peer := range size {
+			add(peer, c.share(peer, rank))
+		}
+	default:
+		s.counts = []int{c.share(rank, rank)}
+	}
+	if c.Displs != nil && c.Displs[rank][space] != nil {
+		s.starts = c.Displs[rank][space]
+		return s
+	}
+	at := 0
+	for _, n := range s.counts {
+		s.starts, at = append(s.starts, at), at+n
+	}
+	return s
+}
+
+func (c *Call) shape(rank int, in, out shares) shape {
 	collective := c.collective()
-	s := shape{in: c.share(rank, rank), out: c.share(rank, rank)}
-	for other := range size {
-		if other == rank {
-			continue
-		}
-		if collective.WideIn() {
-			s.in += c.share(rank, other)
-		}
-		if collective.WideOut() {
-			s.out += c.share(other, rank)
-		}
-		if other < rank && collective.WideIn() != collective.WideOut() {
-			s.own += c.share(other, other)
-		}
+	s := shape{in: in.length(), out: out.length()}
+	if collective.WideIn() && !collective.WideOut() {
+		s.own = in.starts[rank]
+	} else if collective.WideOut() && !collective.WideIn() {
+		s.own = out.starts[rank]
 	}
 	offRoot := collective.Rooted() && rank != c.Root
 	switch {
@@ -56,27 +95,41 @@ func (c *Call) shape(rank, size int) shape {
 	return s
 }
 
-// sources is the specification. It lists the pieces of a rank's output, in order; each is the input of
-// a range of ranks, combined.
-func (c *Call) sources(rank, size int) []rankRange {
+// source is the specification. A share of a rank's output is the input of a range of ranks, combined,
+// from an element on.
+func (c *Call) source(callers []caller, rank, share int) (from rankRange, start int) {
+	one := func(rank int) rankRange { return rankRange{rank, rank} }
+	peers := callers[rank].shares[schedule.Out].peers
 	switch c.collective() {
 	case pattern.Broadcast, pattern.Scatter:
-		return []rankRange{{c.Root, c.Root}}
+		from = one(c.Root)
 	case pattern.Reduce, pattern.AllReduce, pattern.ReduceScatter:
-		return []rankRange{{0, size - 1}}
+		from = rankRange{0, len(callers) - 1}
 	case pattern.Scan:
-		return []rankRange{{0, rank}}
+		from = rankRange{0, rank}
 	case pattern.ExScan:
-		return []rankRange{{0, rank - 1}}
+		from = rankRange{0, rank - 1}
 	case pattern.Permute:
-		from := slices.Index(c.Perm, rank)
-		return []rankRange{{from, from}}
+		from = one(slices.Index(c.Perm, rank))
+	default:
+		from = one(peers[share])
 	}
-	each := make([]rankRange, size)
-	for from := range each {
-		each[from] = rankRange{from, from}
+	switch in := callers[from.first].shares[schedule.In]; {
+	case c.collective() == pattern.Halo:
+		start = in.starts[placesOf(in.peers, rank)[len(placesOf(peers[:share], from.first))]]
+	case c.collective().WideIn():
+		start = in.starts[rank]
 	}
-	return each
+	return from, start
+}
+
+func placesOf(peers []int, rank int) (places []int) {
+	for i, peer := range peers {
+		if peer == rank {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 type rankRange struct{ first, last int }
@@ -84,7 +137,6 @@ type rankRange struct{ first, last int }
 // checkResults holds every rank's buffers against the specification.
 func (m *machine) checkResults(call int, p *progress) error {
 	c := m.Calls[call]
-	taken := make([]int, len(m.ranks)) // elements of each wide input that lower ranks have taken
 	for rank := range p.callers {
 		if err := m.checkInputKept(call, &p.callers[rank]); err != nil {
 			return err
@@ -99,18 +151,28 @@ func (m *machine) checkResults(call int, p *progress) error {
 			}
 			continue
 		}
-		next := 0
-		for _, from := range c.sources(rank, len(m.ranks)) {
-			n := c.share(from.first, rank)
-			for i := range n {
-				if err := m.checkElement(call, rank, next, &out[next], from, taken[from.first]+i); err != nil {
-					return err
-				}
-				next++
+		if err := m.checkShares(call, rank, out, p.callers); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *machine) checkShares(call, rank int, out []cell, callers []caller) error {
+	shares, covered := callers[rank].shares[schedule.Out], make([]bool, len(out))
+	for share, n := range shares.counts {
+		from, start := m.Calls[call].source(callers, rank, share)
+		for i := range n {
+			at := shares.starts[share] + i
+			if err := m.checkElement(call, rank, at, &out[at], from, start+i); err != nil {
+				return err
 			}
-			if c.collective().WideIn() {
-				taken[from.first] += n
-			}
+			covered[at] = true
+		}
+	}
+	for at := range out {
+		if !covered[at] && out[at].write.time != 0 {
+			return m.fail(call, BadAccess, fmt.Sprintf("element %d of rank %d's output lies between its shares, and is written", at, rank), out[at].write)
 		}
 	}
 	return nil

@@ -226,6 +226,10 @@ func (d *generator) lengthen(c *Call, layout *pattern.Layout, segments int) []*C
 	}
 	c.Choice.Segment = d.elem
 	c.Count, c.Counts, c.Matrix = segments*a.BlocksPerShare(layout, c.Choice.Params), nil, nil
+	c.Displs, c.Announced = nil, c.Announced && c.Edges != nil
+	for i := range c.Edges {
+		c.Edges[i].Count = c.Count
+	}
 	return []*Call{c}
 }
 
@@ -249,7 +253,7 @@ func (d *generator) call(layout *pattern.Layout, a *pattern.Algorithm, params pa
 	case collective == pattern.Permute:
 		c.Perm = d.Perm(d.ranks)
 	}
-	if (a.Collective.WideIn() || a.Collective.WideOut()) && d.IntN(3) == 0 {
+	if (a.Collective.WideIn() || a.Collective.WideOut()) && d.IntN(3) == 0 || a.Collective == pattern.Halo && d.IntN(8) > 0 {
 		d.varyCounts(c, blocks)
 	}
 	all, some := d.IntN(2) == 0, !c.Symmetric && d.IntN(2) == 0
@@ -269,19 +273,57 @@ func (d *generator) varyCounts(c *Call, blocks int) {
 		}
 		return counts
 	}
-	if c.collective() != pattern.Exchange {
+	switch c.collective() {
+	case pattern.Exchange:
+		for range d.ranks {
+			c.Matrix = append(c.Matrix, row())
+		}
+	case pattern.Halo: // among a few ranks, edges repeat often
+		c.Edges = []Edge{}
+		for among, rows := 1+d.IntN(d.ranks), d.IntN(12); rows > 0; rows-- {
+			for _, count := range row() {
+				c.Edges = append(c.Edges, Edge{d.IntN(among), d.IntN(among), count})
+			}
+		}
+	default:
 		c.Counts = row()
-		return
-	}
-	for range d.ranks {
-		c.Matrix = append(c.Matrix, row())
 	}
 	c.Announced = choice.Announces(&c.Choice) && d.IntN(4) > 0
+	c.Sparse = c.Announced && d.IntN(3) == 0
 }
 
-// setInPlace chooses the ranks that work in place. In an exchange, they receive as much as they send.
+// displace scatters the shares of some wide buffers, in any order and with gaps.
+func (d *generator) displace(c *Call) {
+	c.Displs = nil
+	if c.Counts == nil && c.Matrix == nil && c.Edges == nil || c.collective().Reduces() || d.IntN(2) == 0 {
+		return
+	}
+	all := make([][2][]int, d.ranks)
+	for rank := range all {
+		for _, space := range []schedule.Space{schedule.In, schedule.Out} {
+			s := c.shares(rank, d.ranks, space)
+			if s.peers == nil || d.IntN(4) == 0 {
+				continue
+			}
+			end := 0
+			for _, share := range d.Perm(len(s.starts)) {
+				s.starts[share] = end + d.IntN(2)
+				end = s.starts[share] + s.counts[share]
+			}
+			all[rank][space] = s.starts
+		}
+		if c.Matrix != nil && c.inPlace(rank) {
+			all[rank][schedule.Out] = all[rank][schedule.In]
+		}
+	}
+	c.Displs = all
+}
+
+// setInPlace chooses the ranks that work in place. In an exchange, they receive as much as they send,
+// so displacements are drawn last.
 func (d *generator) setInPlace(c *Call, chosen func(rank int) bool) {
-	if c.collective() == pattern.Barrier || c.collective() == pattern.Broadcast {
+	defer d.displace(c)
+	if slices.Contains([]pattern.Collective{pattern.Barrier, pattern.Broadcast, pattern.Halo}, c.collective()) {
 		return
 	}
 	c.InPlace = make([]bool, d.ranks)
