@@ -29,12 +29,16 @@ func (t *Team) doListed(c *engine.Call, lists *engine.Lists, opts []Option) erro
 	if t.missing() {
 		return errNoTeam
 	}
+	displace(c, lists, opts)
 	return t.team.DoListed(apply(c, opts), *lists)
 }
 
 func (t *Team) start(c *engine.Call, opts []Option) (*Request, error) {
 	if t.missing() {
 		return nil, errNoTeam
+	}
+	if c.Lists != nil {
+		displace(c, c.Lists, opts)
 	}
 	r, err := t.team.Start(apply(c, opts))
 	if err != nil {

@@ -119,8 +119,11 @@ func randomTrial(random *rand.Rand, layout *pattern.Layout, protocols []string) 
 			}
 			c.counts = append(c.counts, row)
 		}
+		c.appends = a.Collective.WideOut() && random.IntN(2) == 0
 	}
-	c.opts = []coll.Option{coll.Sync(coll.Mode(random.IntN(3)), coll.Mode(random.IntN(3)))}
+	if random.IntN(3) > 0 {
+		c.opts = []coll.Option{coll.Sync(coll.Mode(random.IntN(3)), coll.Mode(random.IntN(3)))}
+	}
 	params := a.Defaults()
 	words := []string{a.Name, protocols[random.IntN(len(protocols))], schedule.StoreNames[random.IntN(len(schedule.StoreNames))]}
 	for i, param := range a.Params {

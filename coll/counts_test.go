@@ -41,6 +41,7 @@ func TestChangingCountsEqualTheModel(t *testing.T) {
 					c := trial{collective: collective, ranks: team.Size(), root: 1, count: random.IntN(most), inPlace: 0b110, salt: uint64(i)}
 					if c.perm = random.Perm(c.ranks); (collective.WideIn() || collective.WideOut()) && i%3 > 0 {
 						c.counts = randomCounts(random, c.ranks, most, i%7)
+						c.appends = collective.WideOut() && i%5 < 2
 					}
 					if i >= 30 {
 						c.opts = []coll.Option{forced[collective]}
@@ -55,16 +56,23 @@ func TestChangingCountsEqualTheModel(t *testing.T) {
 	})
 }
 
-// A team of this size exchanges its counts first.
+// A team of this size sends its counts first.
 const largeTeam = 34
 
-func TestVariableExchangeInALargeTeam(t *testing.T) {
+func TestVariableCountsInALargeTeam(t *testing.T) {
 	runJob(t, "local", largeTeam, func(_ *pgas.Rank, team *coll.Team) error {
 		random := rand.New(rand.NewPCG(3, 4))
-		for _, shape := range [][2]int{{0, 0}, {2, 0}, {2, 6}, {40, 0}, {2000, 7}} {
-			c := trial{collective: pattern.Exchange, ranks: team.Size(), counts: randomCounts(random, team.Size(), shape[0], shape[1])}
-			if err := c.run(team, nil); err != nil {
-				return err
+		for i, shape := range [][2]int{{0, 0}, {2, 0}, {2, 6}, {9, 0}, {9, 0}, {40, 0}, {2000, 7}} {
+			for _, collective := range []pattern.Collective{pattern.Exchange, pattern.Gather, pattern.AllGather} {
+				c := trial{collective: collective, ranks: team.Size(), root: i, counts: randomCounts(random, team.Size(), shape[0], shape[1])}
+				dst, src, check := c.prepare(team.Rank(), nil)
+				request, err := c.start(team, dst, src)
+				if c.appends = true; err == nil {
+					err = errors.Join(request.Wait(), check(), c.run(team, nil))
+				}
+				if err != nil {
+					return err
+				}
 			}
 		}
 		return nil
@@ -120,6 +128,14 @@ func (c *changing) exchangeV(step int) error {
 	return coll.ExchangeV(c.team, c.dst[:total(c.gets)], c.src[:total(c.sends)], c.gets, c.sends)
 }
 
+func (c *changing) appendExchange(step int) error {
+	for peer := range c.sends {
+		c.sends[peer] = c.count(step, c.team.Rank(), peer)
+	}
+	_, err := coll.AppendExchange(c.team, c.dst[:0], c.src[:total(c.sends)], c.gets, c.sends)
+	return err
+}
+
 func (c *changing) shares(step int) (all, own []int64) {
 	for peer := range c.gets {
 		c.gets[peer] = c.count(step, peer, 0)
@@ -145,15 +161,15 @@ func (c *changing) allReduce(step int) error {
 func TestChangingCountsAllocateNothingOnceWarm(t *testing.T) {
 	runJob(t, "shm", 3, func(_ *pgas.Rank, team *coll.Team) error {
 		c, step := newChanging(team, 1000), 0
-		var errs [4]error
+		var errs [5]error
 		allocations := fewestAllocations(1, func() { // after a run to warm up
 			for range 200 {
 				step++
-				errs = [...]error{c.exchangeV(step), c.allGatherV(step), c.gatherV(step), c.allReduce(step)}
+				errs = [...]error{c.exchangeV(step), c.allGatherV(step), c.gatherV(step), c.allReduce(step), c.appendExchange(step)}
 			}
 		})
 		if allocations > 40 { // a long wait makes a few, and so does a rare count
-			return fmt.Errorf("%v allocations in 800 calls", allocations)
+			return fmt.Errorf("%v allocations in 1000 calls", allocations)
 		}
 		return errors.Join(errs[:]...)
 	})

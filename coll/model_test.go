@@ -2,6 +2,7 @@ package coll_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -70,6 +71,7 @@ type trial struct {
 	count      int
 	counts     [][]int // makes it the variable-count form: counts[i][j] from i to j, or row 0 for all
 	perm       []int
+	appends    bool // the variable-count form finds its counts
 	ordered    bool
 	inPlace    uint64 // a bit for each rank
 	salt       uint64
@@ -78,8 +80,8 @@ type trial struct {
 }
 
 func (c trial) String() string {
-	return fmt.Sprintf("%s %s, %d ranks, root %d, count %d %v, ordered %t, in place %b",
-		c.collective, c.note, c.ranks, c.root, c.count, c.counts, c.ordered, c.inPlace)
+	return fmt.Sprintf("%s %s, %d ranks, root %d, count %d %v, appends %t, ordered %t, in place %b",
+		c.collective, c.note, c.ranks, c.root, c.count, c.counts, c.appends, c.ordered, c.inPlace)
 }
 
 // shares gives the counts of a rank's wide input, or of its wide output.
@@ -114,6 +116,9 @@ func (c trial) input(rank int) []uint64 {
 	n := c.shares(rank, false)[rank]
 	if c.collective.WideIn() {
 		n = total(c.shares(rank, false))
+	}
+	if c.collective == pattern.Halo {
+		n = 2 * c.count
 	}
 	values := make([]uint64, n)
 	for i := range values {
@@ -163,6 +168,9 @@ func (c trial) result(rank int) (want []uint64, gets bool) {
 		return c.fold(rank), rank > 0
 	case pattern.Permute:
 		return c.input(slices.Index(c.perm, rank)), true
+	case pattern.Halo:
+		_, want = c.received(rank)
+		return want, true
 	}
 	return nil, false
 }
@@ -185,6 +193,7 @@ func (c trial) prepare(rank int, room []uint64) (dst, src []uint64, check func()
 	switch counts := c.shares(rank, false); {
 	case c.collective == pattern.Broadcast:
 		src = dst
+	case c.collective == pattern.Halo:
 	case c.inPlace>>rank&1 == 0 || c.collective == pattern.Exchange && !slices.Equal(counts, c.shares(rank, true)):
 	case c.collective.WideIn() == c.collective.WideOut():
 		dst = src
@@ -222,6 +231,11 @@ func (c trial) call(team *coll.Team, dst, src []uint64) error {
 		counts = nil
 	}
 	switch variable := c.counts != nil; {
+	case c.appends:
+		return errors.Join(c.callAppending(team, dst, src), coll.Barrier(team))
+	case c.collective == pattern.Halo:
+		halo, err := c.halo(team)
+		return errors.Join(err, coll.ExchangeHalo(halo, dst, src, c.opts...))
 	case variable && c.collective == pattern.Gather:
 		return coll.GatherV(team, dst, src, counts, c.root, c.opts...)
 	case variable && c.collective == pattern.Scatter:
@@ -251,6 +265,17 @@ func (c trial) call(team *coll.Team, dst, src []uint64) error {
 
 func (c trial) start(team *coll.Team, dst, src []uint64) (*coll.Request, error) {
 	switch variable, counts := c.counts != nil, c.shares(team.Rank(), false); {
+	case c.appends: // which cannot be started
+		if err := c.callAppending(team, dst, src); err != nil {
+			return nil, err
+		}
+		return coll.StartBarrier(team)
+	case c.collective == pattern.Halo:
+		halo, err := c.halo(team)
+		if err != nil {
+			return nil, err
+		}
+		return coll.StartExchangeHalo(halo, dst, src, c.opts...)
 	case variable && c.collective == pattern.Gather:
 		return coll.StartGatherV(team, dst, src, counts, c.root, c.opts...)
 	case variable && c.collective == pattern.Scatter:

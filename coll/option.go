@@ -7,10 +7,11 @@ import (
 
 // Option is a setting of one call. All ranks must pass the same ones. The zero Option sets nothing.
 type Option struct {
-	forced  *schedule.Choice
-	sync    schedule.Sync
-	hasSync bool
-	flags   engine.Flags
+	forced   *schedule.Choice
+	sync     schedule.Sync
+	hasSync  bool
+	flags    engine.Flags
+	dst, src list // displacements
 }
 
 // Using forces a choice. If it cannot run, the call fails; nothing else runs in its place.
@@ -46,7 +47,8 @@ func Symmetric() Option { return Option{flags: engine.Symmetric} }
 func Reproducible() Option { return Option{flags: engine.Reproducible} }
 
 func apply(c *engine.Call, opts []Option) *engine.Call {
-	for _, o := range opts {
+	for i := range opts {
+		o := &opts[i]
 		if o.forced != nil {
 			c.Forced = o.forced
 		}

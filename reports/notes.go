@@ -71,6 +71,7 @@ func (r *Report) terms(details bool) (terms []string) {
 	add("ofi: ranks communicate through libfabric.", func(f *figure) bool { return f.Transport == "ofi" })
 	add("exchange: MPI_Alltoall.", func(f *figure) bool { return f.Collective == pattern.Exchange })
 	add("permute: MPI_Sendrecv on all ranks.", func(f *figure) bool { return f.Collective == pattern.Permute })
+	add("halo: MPI_Neighbor_alltoall, on a ring of all ranks.", func(f *figure) bool { return f.Collective == pattern.Halo })
 	add("sync: whom a call waits for on entry and on exit: no rank, those of my data, or all.", func(f *figure) bool { return f.Sync != schedule.Sync{} })
 	add("symmetric: the buffers are in the symmetric heap, as in OpenSHMEM.", func(f *figure) bool { return f.Symmetric })
 	add("ordered: the operator is not commutative.", func(f *figure) bool { return f.Ordered })

@@ -44,14 +44,14 @@ func (o Options) planOnlyMPI() (plan []Task, _ error) {
 			return nil, fmt.Errorf("one machine takes up to %d ranks; for %d, give the MPI a launcher", launch.MaxLocalRanks, job.Ranks)
 		}
 		for _, target := range task.Targets {
-			if target.Collective != pattern.Permute {
+			if target.Collective < pattern.Permute {
 				plain := choice.Case{Collective: target.Collective, Transport: job.Transport, Ranks: job.Ranks}
 				plan = withTarget(plan, job, Target{choice.Point{Case: plain, Bytes: target.Bytes}, 1})
 			}
 		}
 	}
 	if plan == nil {
-		return nil, errors.New("MPI has no permute, which leaves nothing to time")
+		return nil, errors.New("an MPI is not timed on permute or halo, which leaves nothing to time")
 	}
 	for i, task := range plan {
 		slices.SortFunc(task.Targets, func(a, b Target) int {

@@ -29,6 +29,7 @@ var classics = map[pattern.Collective]string{
 	pattern.Scan:          "recursive-doubling",
 	pattern.ExScan:        "recursive-doubling",
 	pattern.Permute:       "direct",
+	pattern.Halo:          "direct,messages=3",
 }
 
 // An MPI predicts the calls of a library on any hardware. It is not safe for concurrent use.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 )
 
@@ -128,6 +129,8 @@ func footprint(at choice.Point) float64 {
 	for _, wide := range [...]bool{at.Collective.WideIn(), at.Collective.WideOut()} {
 		if wide {
 			shares += at.Ranks
+		} else if at.Collective == pattern.Halo {
+			shares += 2
 		} else {
 			shares++
 		}

@@ -1,6 +1,10 @@
 package calls
 
-import "github.com/tutti-hpc/tutti/coll"
+import (
+	"unsafe"
+
+	"github.com/tutti-hpc/tutti/coll"
+)
 
 var shareSizes = []int{8, 1 << 10, 64 << 10, 1 << 20}
 
@@ -10,6 +14,12 @@ func init() {
 	register("exchangev-changing", shareSizes, onShares(changing, (*shares).exchangeV))
 	register("exchangev-sparse", shareSizes, onShares(sparse, (*shares).exchangeV))
 	register("gatherv", shareSizes, onShares(equal, (*shares).gatherV))
+	register("append-exchange", shareSizes, onShares(changing, (*shares).appendExchange))
+	register("append-exchange-sparse", shareSizes, onShares(sparse, (*shares).appendExchange))
+	register("append-gather", shareSizes, onShares(changing, (*shares).appendGather))
+	register("append-allgather", shareSizes, onShares(changing, (*shares).appendAllGather))
+	register("broadcast-string", shareSizes, onShares(equal, (*shares).broadcastString))
+	register("allgather-strings", shareSizes, onShares(equal, (*shares).allGatherStrings))
 }
 
 // spread gives the bytes that one rank sends another in a turn, for shares of about the given size.
@@ -99,5 +109,47 @@ func (s *shares) gatherV(number int) error {
 	}
 	err := coll.GatherV(s.team, dst, s.own(number), s.dstCounts, 0)
 	consume(dst)
+	return err
+}
+
+func (s *shares) appendExchange(number int) error {
+	dst, err := coll.AppendExchange(s.team, s.dst[:0], s.send(number), s.dstCounts, s.srcCounts)
+	consume(dst)
+	return err
+}
+
+func (s *shares) appendGather(number int) error {
+	dst, err := coll.AppendGather(s.team, s.dst[:0], s.own(number), s.dstCounts, 0)
+	consume(dst)
+	return err
+}
+
+func (s *shares) appendAllGather(number int) error {
+	dst, err := coll.AppendAllGather(s.team, s.dst[:0], s.own(number), s.dstCounts)
+	consume(dst)
+	return err
+}
+
+// text is the rank's share as a string. C cannot tell the two apart, and so makes no copy either.
+func (s *shares) text(number int) string { return unsafe.String(&s.own(number)[0], s.bytes) }
+
+func consumeText(text string) { consume(unsafe.Slice(unsafe.StringData(text), len(text))) }
+
+func (s *shares) broadcastString(number int) (err error) {
+	var text string
+	root := number % s.ranks
+	if s.rank == root {
+		text = s.text(number)
+	}
+	text, err = coll.BroadcastValue(s.team, text, root)
+	consumeText(text)
+	return err
+}
+
+func (s *shares) allGatherStrings(number int) error {
+	all, err := coll.AllGatherValues(s.team, s.text(number))
+	for _, text := range all {
+		consumeText(text)
+	}
 	return err
 }

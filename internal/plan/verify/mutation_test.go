@@ -104,6 +104,17 @@ func shiftingSource(steps []schedule.Step, i int) ([]schedule.Step, bool) {
 	return steps, steps[i].Move == schedule.Copy
 }
 
+func TestAShareThatSpillsIntoAGapIsCaught(t *testing.T) {
+	s := twice(t, find(t, pattern.Gather, "flat"), schedule.ProtoPush, pattern.EvenLayout(2, 1))
+	s.Calls[0].Counts, s.Calls[0].Displs = []int{1, 1}, [][2][]int{{nil, {2, 0}}, {}}
+	p := lowerProven(t, s)
+	loop := &p[0][0].Loops[0]
+	loop.Steps = append(loop.Steps, schedule.Step{Move: schedule.Copy, Len: testElem, Dst: schedule.Ref{Space: schedule.Out, Offset: testElem}})
+	if fault := faultOf(t, newMachine(s, p).run(t.Context())); fault != BadAccess {
+		t.Errorf("got the fault %q", fault)
+	}
+}
+
 func TestEveryMutantIsCaught(t *testing.T) {
 	one, two := pattern.EvenLayout(3, 1), pattern.EvenLayout(4, 2)
 	doubling := find(t, pattern.AllReduce, "recursive-doubling")

@@ -27,9 +27,18 @@ type Lists struct {
 	// What lies between the shares is never touched, so it may hold the other buffer.
 	Displs, OutDispls []int
 
+	// Halo has the edges of a halo exchange. Counts and displacements, if there are any, are by edge,
+	// and stand in for its faces.
+	Halo  *Halo
+	graph *pattern.Graph
+
 	// What an exchange of counts has taught.
 	tempCounts []int
 	longest    int
+
+	// What Append gives back.
+	appended slice
+	arrived  []int
 }
 
 // key is what decides a call's plan.
@@ -54,10 +63,14 @@ const (
 	Variable Flags = 1 << iota // the variable-count form
 	Symmetric
 	Reproducible
+	Displaced // the caller has given displacements, which must keep the shares apart
 	internal  // it carries the counts of a variable-count call
 	setup     // the runtime makes it, for an array or a team
 	selected  // its forced choice is the selector's
-	announced // it is an exchange whose messages give their own counts
+	announced // its messages give their own counts
+	sparse    // but their ends have compared them, and send no empty ones
+	appends   // it finds its counts, and makes room for them
+	packed    // its buffers are bytes, in which its elements lie
 
 	// Only a form has these.
 	inPlace
@@ -110,7 +123,17 @@ func (k *key) elemType() reflect.Type {
 	return reflect.TypeOf(k.elem).Elem()
 }
 
-func (k *key) elemBytes() int { return int(k.elemType().Size()) }
+func (k *key) elemBytes() int {
+	if k.is(packed) {
+		return 1
+	}
+	return int(k.elemType().Size())
+}
+
+// sharesCounts reports whether all ranks of a variable-count call hold the same list.
+func (k *key) sharesCounts() bool {
+	return k.is(Variable) && !k.is(announced) && k.Collective != pattern.Exchange && k.Collective != pattern.Halo
+}
 
 // loose reports whether peers may count on this rank's buffers being just like their own.
 func (k *key) loose() bool {
@@ -156,7 +179,9 @@ func (k *key) name() string {
 		return "set-up of an array, event or team"
 	case k.is(internal):
 		return k.Collective.String() + " of the counts"
-	case k.is(Variable):
+	case k.is(appends):
+		return "unknown-count " + k.Collective.String()
+	case k.is(Variable) && k.Collective != pattern.Halo:
 		return "variable-count " + k.Collective.String()
 	}
 	return k.Collective.String()

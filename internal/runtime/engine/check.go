@@ -29,6 +29,8 @@ func (t *Team) checkSettings(c *Call) error {
 	switch {
 	case c.Sync.In > schedule.AllSync || c.Sync.Out > schedule.AllSync:
 		return errors.New("the sync modes must be MySync, NoSync or AllSync")
+	case c.is(Displaced) && (!c.is(Variable) || c.Collective.Reduces()):
+		return errDisplaced
 	case c.Collective == pattern.Barrier:
 		return nil
 	case c.Root < 0 || c.Root >= t.Size():
@@ -86,12 +88,18 @@ func (t *Team) checkBuffers(c *Call, count int) (same bool, err error) {
 	var in, out shares
 	wideIn, wideOut := c.Collective.WideIn(), c.Collective.WideOut()
 	switch {
+	case c.Collective == pattern.Halo && c.Lists.graph == nil:
+		return false, c.Lists.Halo.check(c)
+	case c.Collective == pattern.Halo:
+		return false, nil
 	case c.is(Variable) && c.Collective == pattern.Exchange:
 		in, out = shares{c.Lists.Counts, c.Lists.Displs}, shares{c.Lists.OutCounts, c.Lists.OutDispls}
 		err = cmp.Or(checkCounts(in.counts, t.Size()), checkCounts(out.counts, t.Size()))
 		if err == nil && in.counts[t.rank] != out.counts[t.rank] {
 			err = unexpectedCount(t.rank, in.counts[t.rank], t.rank, out.counts[t.rank])
 		}
+	case c.is(Variable) && c.Lists.OutDispls != nil:
+		return false, errDisplaced
 	case c.is(Variable):
 		in, out = shares{c.Lists.Counts, c.Lists.Displs}, shares{c.Lists.Counts, c.Lists.Displs}
 		if err = checkCounts(in.counts, t.Size()); err == nil {
@@ -108,10 +116,10 @@ func (t *Team) checkBuffers(c *Call, count int) (same bool, err error) {
 		err = t.checkLength("dst", c.OutLen, count, wideOut, &out)
 	}
 	shift, shared := c.overlap(t.rank)
-	if err != nil || !shared {
-		return false, err
-	}
 	switch {
+	case err != nil:
+		return false, err
+	case !shared:
 	case wideIn == wideOut:
 		same = shift == 0 && slices.Equal(in.counts, out.counts) && slices.Equal(in.displs, out.displs)
 	case wideOut:
@@ -120,7 +128,9 @@ func (t *Team) checkBuffers(c *Call, count int) (same bool, err error) {
 		same = shift == -in.start(t.rank, count)*c.elemBytes()
 	}
 	switch {
-	case same || in.displs != nil || out.displs != nil:
+	case c.is(Displaced):
+		return same, t.checkApart(c, in, out, same)
+	case !shared || same || in.displs != nil || out.displs != nil:
 		return same, nil
 	case wideIn == wideOut:
 		return false, errors.New("dst and src overlap in part; they must be apart, or the same memory with the same counts")

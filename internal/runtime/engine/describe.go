@@ -37,7 +37,7 @@ type description struct {
 
 func (d *description) set(p *plan) {
 	d.digest, d.announced, d.listed, d.counts[0] = p.digest, p.key.is(announced), 0, p.count
-	if p.key.is(Variable) {
+	if p.key.sharesCounts() {
 		d.listed = len(p.lists.Counts)
 		copy(d.counts[:], p.lists.Counts)
 	}
@@ -71,7 +71,7 @@ func describe(k *key, perm []int, c schedule.Choice) string {
 		add("type %s", kernel.DescribeType(k.elemType()))
 	}
 	switch {
-	case k.Collective == pattern.Barrier || k.Collective == pattern.Exchange && k.is(Variable):
+	case k.Collective == pattern.Barrier || k.is(Variable) && !k.sharesCounts():
 	case k.is(Variable):
 		add("counts %s", countsMark)
 	default:

@@ -137,7 +137,7 @@ func (t *Team) receive(wanted digest, l *link, bytes int) (unsafe.Pointer, error
 		}
 	}
 	if slot.digest.differs(wanted) || slot.call != uint32(t.calls) {
-		return nil, t.mismatch(l.peer, &slot.header)
+		return nil, t.mismatch(l.peer, &slot.header, wanted)
 	}
 	// An ack is at most a few rings behind, so its low bits tell the rest.
 	l.Ack(l.Sent - uint64(uint16(l.Sent)-slot.ack))

@@ -67,11 +67,11 @@ func (t *Team) disagreement(rank int, description string, other int, otherDescri
 }
 
 // mismatch explains a header that belongs to another call than the current one.
-func (t *Team) mismatch(peer int, h *header) error {
+func (t *Team) mismatch(peer int, h *header, wanted digest) error {
 	theirs := t.readDescription(peer, h.description, h.digest)
 	if p := t.current; h.call == uint32(t.calls) {
 		if p.key.is(announced) && theirs == p.description[:min(len(p.description), textBytes)] {
-			return t.differs(peer, unexpectedCount(peer, p.digest.countIn(h.digest), t.rank, p.lists.OutCounts[peer]))
+			return t.differs(peer, unexpectedCount(peer, p.digest.countIn(h.digest)/p.elem, t.rank, p.digest.countIn(wanted)/p.elem))
 		}
 		return t.disagreement(t.rank, p.describe(), peer, theirs)
 	}

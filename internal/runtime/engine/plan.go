@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
-	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/runtime/kernel"
 )
@@ -183,7 +182,7 @@ func (t *Team) bind(p *plan, r *recipe, c *Call, f *form) (err error) {
 	switch {
 	case c.is(Variable):
 		setLists(call, c.Lists)
-		if c.Collective != pattern.Exchange {
+		if c.sharesCounts() {
 			p.digest ^= countsDigest(c.Lists.Counts)
 		}
 	case call.Counts != nil:

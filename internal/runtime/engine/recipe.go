@@ -68,7 +68,7 @@ func (t *Team) findForm(f *form, c *Call) error {
 		return nil
 	case c.Collective == pattern.Permute:
 		f.perm = c.Lists.Perm
-	case c.Collective == pattern.Exchange:
+	case !c.sharesCounts():
 		f.size, f.longest = c.Lists.longest, c.Lists.longest
 	default:
 		f.size, f.longest = sum(c.Lists.Counts)/t.Size(), slices.Max(c.Lists.Counts)
@@ -131,11 +131,12 @@ func (t *Team) newRecipe(c *Call, f *form) (r *recipe, err error) {
 	}
 	call := schedule.Call{
 		CallContext: pattern.CallContext{Layout: t.layout, Rank: t.rank, Root: c.Root, Perm: r.perm},
-		Elem:        r.elem, Count: f.longest, Announced: c.is(announced),
+		Elem:        r.elem, Count: f.longest, Announced: c.is(announced), Sparse: c.is(sparse),
 		InPlace: f.key.is(inPlace), Symmetric: c.is(Symmetric), Sync: c.Sync,
 	}
 	if c.is(Variable) {
 		setLists(&call, c.Lists)
+		call.Graph = c.Lists.graph
 	}
 	if call.Barrier, err = registry.Find(pattern.Barrier, "dissemination"); err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"sort"
-	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -74,8 +73,8 @@ func (t *Team) choose(c *Call, point choice.Point) (schedule.Choice, error) {
 	fixed = fixed && c.is(Reproducible)
 	var chosen schedule.Choice
 	switch {
-	case c.Forced == nil && c.Collective == pattern.Exchange && c.is(Variable|internal):
-		return t.chooseExchange(c, point), nil
+	case c.Forced == nil && c.is(announced):
+		return choice.Straight(point.Case), nil
 	case c.Forced == nil:
 		chosen = t.table.Select(point, t.layout)
 	case fixed && !c.is(selected):
@@ -97,22 +96,4 @@ func (t *Team) choose(c *Call, point choice.Point) (schedule.Choice, error) {
 		chosen.Algorithm, chosen.Params = algorithm, algorithm.Defaults()
 	}
 	return chosen, err
-}
-
-// chooseExchange chooses for a variable-count exchange, or for its counts. The table's choice for the
-// longest share runs if the counts have taken its route, and so have told each rank what it will forward.
-func (t *Team) chooseExchange(c *Call, point choice.Point) schedule.Choice {
-	if c.is(announced) {
-		return choice.Straight(point.Case)
-	}
-	counting := choice.Point{Case: point.Case, Bytes: int(unsafe.Sizeof(shareCount{}))}
-	counting.Sync, counting.Symmetric = schedule.Sync{}, false
-	counts := schedule.CountChoice(t.table.Select(counting, t.layout))
-	if c.is(internal) {
-		return counts
-	}
-	if tuned := t.table.Select(point, t.layout); schedule.CountChoice(tuned) == counts {
-		return tuned
-	}
-	return choice.Straight(point.Case)
 }

@@ -80,7 +80,9 @@ func (t *Team) selectorPoint(c *Call) choice.Point {
 	point := t.point(c, t.count(c))
 	switch {
 	case !c.is(Variable):
-	case c.Collective.Rooted() || c.Collective == pattern.Exchange:
+	case c.Collective == pattern.Halo && c.Lists.Counts == nil:
+		point.Bytes = c.Lists.Halo.lists.longest * c.elemBytes()
+	case c.Collective.Rooted() || !c.sharesCounts() || c.is(appends):
 		point.Bytes = nominalShare
 	default:
 		point.Bytes = sum(c.Lists.Counts) / t.Size() * c.elemBytes()

@@ -48,6 +48,8 @@ type Team struct {
 	spares    transport.Region // under which a goroutine rank lends them
 	lists     Lists
 	learnt    learnt
+	envelopes envelopes
+	packing   packing
 
 	// What peers compare with their own calls.
 	runs, checksum uint64

@@ -21,15 +21,22 @@ type learnt struct {
 // shareCount is the elements in a share, and in the longest that its rank sends.
 type shareCount struct{ count, longest int }
 
-// mostAnnouncing is the largest team in which a variable-count exchange sends every rank a message. In a
+// mostAnnouncing is the largest team in which a variable-count call sends a message for every share. In a
 // larger one, the counts go first in a few rounds, and spare the ranks with nothing to swap their messages.
 const mostAnnouncing = 32
 
 // runListed runs a call that has lists.
 func (t *Team) runListed(c *Call) (err error) {
 	switch {
-	case c.Collective == pattern.Exchange && t.Size() <= mostAnnouncing && (c.Forced == nil || choice.Announces(c.Forced)):
+	case c.Collective == pattern.Halo:
+		return t.runHalo(c)
+	case c.is(appends) || c.Collective == pattern.Exchange && t.Size() > mostAnnouncing && c.plain():
+		return t.runEnveloped(c)
+	case t.announces(c):
 		c.Flags, c.Lists.longest, c.Lists.tempCounts = c.Flags|announced, 0, nil
+		if c.Collective.Rooted() && t.rank != c.Root {
+			t.listOwnCount(c)
+		}
 	case t.learnt.call == t.calls: // it was suspended in its data
 	case c.Collective.Rooted():
 		err = t.shareCounts(c)
@@ -45,9 +52,25 @@ func (t *Team) runListed(c *Call) (err error) {
 	return t.run(c)
 }
 
+// announces reports whether a call's counts are to travel with its data.
+func (t *Team) announces(c *Call) bool {
+	if c.Forced != nil {
+		return t.Size() <= mostAnnouncing && choice.Announces(c.Forced)
+	}
+	return c.Collective == pattern.Exchange || c.Collective.Rooted() && t.Size() <= mostAnnouncing && !c.is(Symmetric)
+}
+
+// listOwnCount gives the only count that a rank other than the root knows.
+func (t *Team) listOwnCount(c *Call) {
+	counts := sized(&t.learnt.counts, t.Size())
+	clear(counts)
+	counts[t.rank] = t.count(c)
+	c.Lists.Counts, c.Lists.Displs = counts, nil
+}
+
 // shareCounts gives all ranks the counts that only the root need pass, so that any tree can carry the data.
 func (t *Team) shareCounts(c *Call) error {
-	t.learnt.counts = slices.Grow(t.learnt.counts[:0], t.Size())[:t.Size()]
+	sized(&t.learnt.counts, t.Size())
 	var counting Call
 	counting.Collective, counting.Flags, counting.Root = pattern.Broadcast, internal, c.Root
 	Bind(&counting, t.learnt.counts, nil)
@@ -63,8 +86,8 @@ func (t *Team) shareCounts(c *Call) error {
 	return t.run(&counting)
 }
 
-// exchangeCounts checks what each rank expects against what it is sent. It learns the longest share of
-// any rank, and the counts of the shares that will pass through this one.
+// exchangeCounts precedes a forced choice. It checks what each rank expects against what it is sent. It learns
+// the longest share of any rank, and the counts of the shares that will pass through this one.
 func (t *Team) exchangeCounts(c *Call) error {
 	if _, err := t.checkBuffers(c, 0); err != nil {
 		return fmt.Errorf("rank %d: %w", t.rank, cmp.Or(t.checkSettings(c), err))
@@ -96,11 +119,18 @@ func unexpectedCount(from, sent, to, expected int) error {
 	return fmt.Errorf("rank %d sends %d elements to rank %d, which expects %d", from, sent, to, expected)
 }
 
-// announce is the digest of a message in an announced exchange, or in a barrier around it. Its two ends
-// differ if their counts do.
+// announce is the digest of an announced call's message. Its two ends differ if their bytes do.
 func (p *plan) announce(s *schedule.Step) digest {
-	if s.Acquire == schedule.Wait {
-		return p.digest.withCount(p.lists.OutCounts[s.Peer])
+	if s.Move == schedule.None {
+		return p.digest.withCount(0)
 	}
-	return p.digest.withCount(p.lists.Counts[s.Peer])
+	return p.digest.withCount(s.Len)
+}
+
+// Refuse fails a call that this rank cannot make, and with it the team.
+func (t *Team) Refuse(c *Call, cause error) error {
+	if err := t.beginSetup(); err != nil {
+		return err
+	}
+	return t.failCall(c, t.calls, fmt.Errorf("rank %d: %w", t.rank, cause))
 }

@@ -59,6 +59,8 @@ func (c *cycle) origin(share int) (weight, first int) {
 		return below(c.rank), first
 	case pattern.Permute:
 		return (c.rank+c.Ranks-1)%c.Ranks + 1, first
+	case pattern.Halo:
+		return pattern.Ring(c.rank, c.Ranks).Sources[share] + 1, share * c.count
 	}
 	return below(c.Ranks), first
 }

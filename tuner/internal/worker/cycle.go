@@ -24,6 +24,7 @@ type cycle struct {
 	src, dst    []float64
 	op          coll.Op[float64]
 	perm        []int
+	halo        *coll.Halo
 	options     []coll.Option
 
 	stamp, root int // of the latest turn
@@ -46,7 +47,19 @@ func lengths(at choice.Point) (src, dst int) {
 	if at.Collective.WideOut() {
 		dst *= at.Ranks
 	}
+	if at.Collective == pattern.Halo {
+		return 2 * src, 2 * dst
+	}
 	return src, dst
+}
+
+// ringHalo has so many elements along each edge of a pattern.Ring.
+func ringHalo(team *coll.Team, count int) (*coll.Halo, error) {
+	edges := func(peers []int) []coll.Edge {
+		return []coll.Edge{{Rank: peers[0], Len: count}, {Rank: peers[1], Offset: count, Len: count}}
+	}
+	ring := pattern.Ring(team.Rank(), team.Size())
+	return coll.NewHalo(team, edges(ring.Sources), edges(ring.Targets))
 }
 
 // Footprint is the bytes of buffers that each rank needs for a point.
@@ -145,6 +158,8 @@ func (c *cycle) call() error {
 		return coll.Scan(c.team, c.dst, c.src, c.op, c.options...)
 	case pattern.ExScan:
 		return coll.ExScan(c.team, c.dst, c.src, c.op, c.options...)
+	case pattern.Halo:
+		return coll.ExchangeHalo(c.halo, c.dst, c.src, c.options...)
 	}
 	return coll.Permute(c.team, c.dst, c.src, c.perm, c.options...)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tutti-hpc/tutti/coll"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/results"
 	"github.com/tutti-hpc/tutti/pgas"
@@ -31,6 +32,7 @@ type sampler struct {
 // history is what a trial's later samples need.
 type history struct {
 	forced coll.Choice   // the same value each time, so that its schedules stay cached
+	halo   *coll.Halo    // likewise
 	pace   time.Duration // of one turn, barriers included; 0 until its result is found right
 }
 
@@ -63,11 +65,18 @@ func (s *sampler) prepare(trial Trial) (*cycle, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.known[trial] = &history{forced: forced}
+		h := &history{forced: forced}
+		if trial.Collective == pattern.Halo {
+			if h.halo, err = ringHalo(s.team, trial.Bytes/ElementBytes); err != nil {
+				return nil, err
+			}
+		}
+		s.known[trial] = h
 	}
 	c := &cycle{
 		Point: trial.Point, team: s.team, rank: s.team.Rank(), count: trial.Bytes / ElementBytes,
-		op: coll.Sum[float64], perm: s.perm, options: []coll.Option{coll.Using(s.known[trial].forced)}, stamp: s.stamp,
+		op: coll.Sum[float64], perm: s.perm, halo: s.known[trial].halo,
+		options: []coll.Option{coll.Using(s.known[trial].forced)}, stamp: s.stamp,
 	}
 	if trial.Ordered {
 		c.op = orderedSum

@@ -71,8 +71,49 @@ static void gather_known(int count, int total) {
 
 static void gatherv(int number) { gather_known(own_share(number), rank == 0 ? expect_shares(number) : 0); }
 
+static void append_exchange(int number) {
+    send_shares(number);
+    MPI_Alltoall(shares.src_counts, 1, MPI_INT, shares.dst_counts, 1, MPI_INT, MPI_COMM_WORLD);
+    exchange_known(end_to_end(shares.dst_starts, shares.dst_counts));
+}
+
+static void append_gather(int number) {
+    int count = own_share(number);
+    MPI_Gather(&count, 1, MPI_INT, shares.dst_counts, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    gather_known(count, rank == 0 ? end_to_end(shares.dst_starts, shares.dst_counts) : 0);
+}
+
+/* allgather_unknown delivers to the case's buffer, or else to new memory, as a value needs. */
+static void allgather_unknown(int number, int fresh) {
+    int count = own_share(number);
+    MPI_Allgather(&count, 1, MPI_INT, shares.dst_counts, 1, MPI_INT, MPI_COMM_WORLD);
+    int total = end_to_end(shares.dst_starts, shares.dst_counts);
+    char *dst = fresh ? malloc(total) : shares.dst;
+    MPI_Allgatherv(shares.src, count, MPI_BYTE, dst, shares.dst_counts, shares.dst_starts, MPI_BYTE, MPI_COMM_WORLD);
+    consume(dst, total);
+    if (fresh) free(dst);
+}
+
+static void append_allgather(int number) { allgather_unknown(number, 0); }
+static void allgather_strings(int number) { allgather_unknown(number, 1); }
+
+static void broadcast_string(int number) {
+    int root = number % ranks, count = rank == root ? own_share(number) : 0;
+    MPI_Bcast(&count, 1, MPI_INT, root, MPI_COMM_WORLD);
+    char *text = rank == root ? shares.src : malloc(count);
+    MPI_Bcast(text, count, MPI_BYTE, root, MPI_COMM_WORLD);
+    consume(text, count);
+    if (rank != root) free(text);
+}
+
 REGISTER("exchange", equal, exchange)
 REGISTER("exchangev", equal, exchangev)
 REGISTER("exchangev-changing", changing, exchangev)
 REGISTER("exchangev-sparse", sparse, exchangev)
 REGISTER("gatherv", equal, gatherv)
+REGISTER("append-exchange", changing, append_exchange)
+REGISTER("append-exchange-sparse", sparse, append_exchange)
+REGISTER("append-gather", changing, append_gather)
+REGISTER("append-allgather", changing, append_allgather)
+REGISTER("broadcast-string", equal, broadcast_string)
+REGISTER("allgather-strings", equal, allgather_strings)
