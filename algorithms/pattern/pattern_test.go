@@ -106,7 +106,7 @@ func TestWrongAlgorithmsAreRefused(t *testing.T) {
 		{"and a Cost", func(a *pattern.Algorithm) { a.Cost = pattern.Cost{} }},
 		{"malformed", func(a *pattern.Algorithm) { a.Cost = pattern.CostOf("1", "n*p") }},
 		{"malformed", func(a *pattern.Algorithm) { a.Cost = pattern.CostOf("p^2", "n") }},
-		{"no such collective", func(a *pattern.Algorithm) { a.Collective = 12 }},
+		{"no such collective", func(a *pattern.Algorithm) { a.Collective = 99 }},
 		{"the name is taken", named("ring")},
 		{`name ""`, named("")},
 		{`name "a,b"`, named("a,b")},
