@@ -5,8 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// In the order of pattern.Collective.
-enum collective { BARRIER, BROADCAST, REDUCE, ALLREDUCE, GATHER, SCATTER, ALLGATHER, EXCHANGE, REDUCE_SCATTER, SCAN, EXSCAN, COLLECTIVES };
+// In the order of pattern.Collective. MPI has no permutation: in its place is a call that reaches the server as a HALO.
+enum collective {
+  BARRIER, BROADCAST, REDUCE, ALLREDUCE, GATHER, SCATTER, ALLGATHER, EXCHANGE, REDUCE_SCATTER, SCAN, EXSCAN,
+  NEIGHBOR_ALLGATHER, HALO, COLLECTIVES
+};
 
 // Those up to BXOR are in the order of kernel.Op.
 enum operation { SUM, PROD, MIN, MAX, BAND, BOR, BXOR, LAND, LOR, LXOR, MINLOC, MAXLOC, OPERATIONS };
@@ -28,6 +31,12 @@ struct span {
   int64_t *counts, *displacements;
 };
 
+// A rank's edges, without the open ones. The n-th to a rank is that rank's n-th from this one.
+struct graph {
+  int source_count, target_count;
+  int *sources, *targets;
+};
+
 // One rank's part in a call. The spans lie apart, or as the engine takes them in place.
 struct request {
   int collective, root;
@@ -35,6 +44,7 @@ struct request {
   struct reduction reduction;
   struct span in, out;
   int64_t bytes; // the call's size as tables know it
+  const struct graph *graph; // of a halo exchange, whose counts are by edge
 };
 
 enum verdict {

@@ -24,6 +24,7 @@ type team struct {
 
 	whole *engine.Team // nil if the engine cannot reach all members
 	lanes *lanes       // nil until a call needs them
+	halo  *engine.Halo // likewise
 
 	delegated map[choice.Point]schedule.Delegation // the choices of calls that whole does not run
 }
@@ -101,6 +102,9 @@ func (t *team) run(r *C.struct_request) error {
 	bind(&c, pattern.Collective(r.collective), r.reduction, int(r.root), bytesOf(&r.out), bytesOf(&r.in))
 	if !r.variable {
 		return t.whole.Do(&c)
+	}
+	if c.Collective == pattern.Halo {
+		return t.runHalo(&c, r)
 	}
 	lists := engine.Lists{Counts: t.list(r.in.counts), Displs: t.list(r.in.displacements)}
 	switch c.Collective {

@@ -4,14 +4,6 @@
 #include <limits.h>
 #include <string.h>
 
-static int64_t count_at(const struct call *c, const struct side *side, int i) {
-  return c->large ? ((const MPI_Count *)side->counts)[i] : ((const int *)side->counts)[i];
-}
-
-static int64_t displacement_at(const struct call *c, const struct side *side, int i) {
-  return c->large ? ((const MPI_Aint *)side->displacements)[i] : ((const int *)side->displacements)[i];
-}
-
 // accepts asks the MPI about a doubtful argument, by making the call on one rank. MPIs differ in what they
 // let pass, and if this rank alone passed on a call that the MPI then ran, the job would hang.
 static bool accepts(const struct call *c, MPI_Datatype type, int count, bool aliased) {
@@ -51,7 +43,7 @@ static bool view_block(struct view *v, const struct call *c, const struct side *
   return true;
 }
 
-static bool view_blocks(struct view *v, const struct call *c, const struct side *side, int ranks, int64_t *lists) {
+bool view_blocks(struct view *v, const struct call *c, const struct side *side, int ranks, int64_t *lists) {
   bool end_to_end = c->collective == REDUCE_SCATTER;
   if (!side->counts || (!side->displacements && !end_to_end)) return false;
   int64_t total = 0, lowest = INT64_MAX;
@@ -94,7 +86,7 @@ static bool is_alias(const struct call *c, const struct communicator *comm, cons
   return own->start == wide->start + (wide->offsets ? wide->offsets[comm->rank] : comm->rank * own->bytes);
 }
 
-enum outcome inspect(const struct call *c, const struct communicator *comm, struct buffers *b, struct request *r) {
+enum outcome inspect(const struct call *c, struct communicator *comm, struct buffers *b, struct request *r) {
   int kind = c->collective;
   b->in.used = b->out.used = b->in_place = b->staged = false;
   r->collective = kind;
@@ -102,6 +94,7 @@ enum outcome inspect(const struct call *c, const struct communicator *comm, stru
   r->variable = c->variable;
   r->bytes = 0;
   if (kind == BARRIER) return BY_TUTTI;
+  if (kind >= NEIGHBOR_ALLGATHER) return inspect_neighbors(c, comm, b, r);
   if (reduces(kind) && !find_reduction(c->receive.type, c->op, &r->reduction)) return OTHER_OPERATOR;
   if (c->root < 0 || c->root >= comm->size) return ILLEGAL;
 

@@ -25,6 +25,7 @@ static int forget(MPI_Comm handle, int keyval, void *value, void *extra) {
   if (comm->team && job.serving) IN_GO(server.CloseTeam(comm->team));
   free(comm->lists);
   free(comm->memos);
+  free_neighbors(comm->neighbors);
   comm->handle = mpi.null_comm;
   pthread_mutex_lock(&free_lock);
   comm->next_free = free_list;

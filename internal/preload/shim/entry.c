@@ -18,6 +18,8 @@ const char *const call_names[COLLECTIVES][2] = {
     [REDUCE_SCATTER] = {"MPI_Reduce_scatter_block", "MPI_Reduce_scatter"},
     [SCAN] = {"MPI_Scan"},
     [EXSCAN] = {"MPI_Exscan"},
+    [NEIGHBOR_ALLGATHER] = {"MPI_Neighbor_allgather", "MPI_Neighbor_allgatherv"},
+    [HALO] = {"MPI_Neighbor_alltoall", "MPI_Neighbor_alltoallv"},
 };
 
 static void *next[COLLECTIVES][2][2][2]; // by variable, large and by_pmpi
@@ -46,6 +48,11 @@ void bind_collectives(void) {
     return AS(MPI_Allreduce##form)(OPERANDS(count), c->comm);                                                      \
   case GATHER: case SCATTER: return AS(MPI_Gather##form)(BLOCK(send), BLOCK(receive), c->root, c->comm);           \
   case ALLGATHER: case EXCHANGE: return AS(MPI_Allgather##form)(BLOCK(send), BLOCK(receive), c->comm);             \
+  case NEIGHBOR_ALLGATHER: case HALO:                                                                              \
+    return AS(MPI_Neighbor_allgather##form)(BLOCK(send), BLOCK(receive), c->comm);                                 \
+  case COLLECTIVES + NEIGHBOR_ALLGATHER:                                                                           \
+    return AS(MPI_Neighbor_allgatherv##form)(BLOCK(send), BLOCKS(receive), c->comm);                               \
+  case COLLECTIVES + HALO: return AS(MPI_Neighbor_alltoallv##form)(BLOCKS(send), BLOCKS(receive), c->comm);        \
   case COLLECTIVES + GATHER: return AS(MPI_Gatherv##form)(BLOCK(send), BLOCKS(receive), c->root, c->comm);         \
   case COLLECTIVES + SCATTER: return AS(MPI_Scatterv##form)(BLOCKS(send), BLOCK(receive), c->root, c->comm);       \
   case COLLECTIVES + ALLGATHER: return AS(MPI_Allgatherv##form)(BLOCK(send), BLOCKS(receive), c->comm);            \
@@ -106,6 +113,14 @@ static inline int intercept(const struct call *c, void *caller) {
        EXCHANGE, false, large, 0, 0, ONE(s), ONE(r))                                                                     \
   BOTH(Alltoallv##form, (const EACH_OF(s, Count, Offset), EACH_OF(r, Count, Offset), MPI_Comm comm),                     \
        EXCHANGE, true, large, 0, 0, EACH(s), EACH(r))                                                                    \
+  BOTH(Neighbor_allgather##form, (const ONE_OF(s, Count), ONE_OF(r, Count), MPI_Comm comm),                              \
+       NEIGHBOR_ALLGATHER, false, large, 0, 0, ONE(s), ONE(r))                                                           \
+  BOTH(Neighbor_allgatherv##form, (const ONE_OF(s, Count), EACH_OF(r, Count, Offset), MPI_Comm comm),                    \
+       NEIGHBOR_ALLGATHER, true, large, 0, 0, ONE(s), EACH(r))                                                           \
+  BOTH(Neighbor_alltoall##form, (const ONE_OF(s, Count), ONE_OF(r, Count), MPI_Comm comm),                               \
+       HALO, false, large, 0, 0, ONE(s), ONE(r))                                                                         \
+  BOTH(Neighbor_alltoallv##form, (const EACH_OF(s, Count, Offset), EACH_OF(r, Count, Offset), MPI_Comm comm),            \
+       HALO, true, large, 0, 0, EACH(s), EACH(r))                                                                        \
   BOTH(Reduce##form, (const void *s, void *r, Count n, MPI_Datatype t, MPI_Op op, int root, MPI_Comm comm),              \
        REDUCE, false, large, root, op, ((void *)s, t, n, NULL, NULL), (r, t, n, NULL, NULL))                             \
   BOTH(Reduce_scatter##form, (const void *s, void *r, const Count counts[], MPI_Datatype t, MPI_Op op, MPI_Comm comm),   \

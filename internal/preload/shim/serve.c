@@ -10,7 +10,7 @@ enum { BUSY = 64, WORK_BYTES = 4096, OVERSUBSCRIBED_WORK = 4 };
 // Waits call into the MPI, but a rank that never waits long must do so too.
 enum { PROGRESS_EVERY = 64 };
 
-static bool proves_busy(struct communicator *comm, int64_t bytes) {
+bool proves_busy(struct communicator *comm, int64_t bytes) {
   bool first = comm->work == 0;
   comm->work += (job.oversubscribed ? OVERSUBSCRIBED_WORK : 1) + bytes / WORK_BYTES;
   return job.check || job.trace || (!first && comm->work >= BUSY);
@@ -36,8 +36,9 @@ enum verdict serve(struct communicator *comm, struct buffers *b, struct request 
   const struct view *in = &b->in, *out = &b->out;
   bool gpu = r->collective != BARRIER && gpu_loaded_since();
   bool stage_in = in->used && (gpu || !in->dense), stage_out = out->used && (gpu || !out->dense);
-  // Such as an in-place reduce-scatter, whose result goes to the start of the buffer.
-  if (in->used && out->used && !stage_in && !stage_out && overlap(in, out)) *(in->bytes < out->bytes ? &stage_in : &stage_out) = true;
+  // Such as an in-place reduce-scatter, whose result goes to the start of the buffer. A halo's blocks only interleave.
+  if (in->used && out->used && !stage_in && !stage_out && r->collective != HALO && overlap(in, out))
+    *(in->bytes < out->bytes ? &stage_in : &stage_out) = true;
 
   bool out_holds_input = b->in_place && !in->used;
   char *packed_in = stage_in ? pack(in) : NULL;

@@ -34,7 +34,9 @@
   F(Comm_free_keyval) F(Comm_get_attr) F(Comm_group) F(Comm_rank) F(Comm_set_attr) F(Comm_set_errhandler)    \
   F(Comm_size) F(Comm_split) F(Comm_test_inter) F(Group_free) F(Group_translate_ranks) F(Iprobe)             \
   F(Reduce_local) F(Send) F(Sendrecv) F(Type_commit) F(Type_contiguous) F(Type_create_struct) F(Type_free)   \
-  F(Type_get_contents) F(Type_get_envelope) F(Type_get_extent_x) F(Type_size_x) F(Wtime)
+  F(Type_get_contents) F(Type_get_envelope) F(Type_get_extent_x) F(Type_size_x) F(Wtime)                     \
+  F(Cart_shift) F(Cartdim_get) F(Dist_graph_neighbors) F(Dist_graph_neighbors_count) F(Graph_neighbors)      \
+  F(Graph_neighbors_count) F(Topo_test)
 
 extern struct mpi {
 #define DECLARE(name) __typeof__(PMPI_##name) *name;
@@ -85,7 +87,7 @@ static inline void restore_flag(bool *was_inside) { inside = *was_inside; }
 // ENTER sets inside until the block ends, also by an error handler's exception.
 #define ENTER() __attribute__((cleanup(restore_flag))) bool was_inside = inside; inside = true
 
-static inline bool reduces(int c) { return c == REDUCE || c == ALLREDUCE || c >= REDUCE_SCATTER; }
+static inline bool reduces(int c) { return c == REDUCE || c == ALLREDUCE || (c >= REDUCE_SCATTER && c <= EXSCAN); }
 
 // job.c: start and end.
 
@@ -159,6 +161,7 @@ struct communicator {
   struct memo *memos;    // once it has a team
   int64_t *lists;        // room for a call's counts and displacements
   uint64_t declined[32]; // kinds and sizes that the server need not be asked about again
+  struct neighbors *neighbors; // from the first neighbourhood collective that is served
   struct communicator *next_free;
 };
 
@@ -207,12 +210,27 @@ struct buffers {
   bool staged; // serve has used memory of its own
 };
 
-enum outcome inspect(const struct call *, const struct communicator *, struct buffers *, struct request *);
+static inline int64_t count_at(const struct call *c, const struct side *side, int i) {
+  return c->large ? ((const MPI_Count *)side->counts)[i] : ((const int *)side->counts)[i];
+}
+
+static inline int64_t displacement_at(const struct call *c, const struct side *side, int i) {
+  return c->large ? ((const MPI_Aint *)side->displacements)[i] : ((const int *)side->displacements)[i];
+}
+
+bool view_blocks(struct view *, const struct call *, const struct side *, int blocks, int64_t *lists);
+enum outcome inspect(const struct call *, struct communicator *, struct buffers *, struct request *);
 char *pack(const struct view *);
 void unpack(const struct view *, const char *packed);
 
+// neighbors.c
+
+enum outcome inspect_neighbors(const struct call *, struct communicator *, struct buffers *, struct request *);
+void free_neighbors(struct neighbors *);
+
 // serve.c and check.c
 
+bool proves_busy(struct communicator *, int64_t bytes);
 int take(const struct call *);
 enum verdict serve(struct communicator *, struct buffers *, struct request *);
 enum verdict serve_checked(const struct call *, struct communicator *, struct buffers *, struct request *);

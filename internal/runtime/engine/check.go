@@ -91,7 +91,7 @@ func (t *Team) checkBuffers(c *Call, count int) (same bool, err error) {
 	case c.Collective == pattern.Halo && c.Lists.graph == nil:
 		return false, c.Lists.Halo.check(c)
 	case c.Collective == pattern.Halo:
-		return false, nil
+		return false, c.Lists.checkLoops(t.rank)
 	case c.is(Variable) && c.Collective == pattern.Exchange:
 		in, out = shares{c.Lists.Counts, c.Lists.Displs}, shares{c.Lists.OutCounts, c.Lists.OutDispls}
 		err = cmp.Or(checkCounts(in.counts, t.Size()), checkCounts(out.counts, t.Size()))

@@ -196,6 +196,21 @@ func (h *Halo) check(c *Call) error {
 	return nil
 }
 
+// checkLoops compares the two ends of each edge from a rank to itself, since no message's header does.
+func (l *Lists) checkLoops(rank int) error {
+	in := 0
+	for out, source := range l.graph.Sources {
+		if source != rank {
+			continue
+		}
+		if in += slices.Index(l.graph.Targets[in:], rank); l.Counts[in] != l.OutCounts[out] {
+			return unexpectedCount(rank, l.Counts[in], rank, l.OutCounts[out])
+		}
+		in++
+	}
+	return nil
+}
+
 // runHalo packs the faces of a side if any is strided, so that the pattern moves plain shares.
 func (t *Team) runHalo(c *Call) error {
 	h, moved := c.Lists.Halo, *c

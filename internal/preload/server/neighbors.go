@@ -1,0 +1,41 @@
+//go:build linux
+
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/runtime/engine"
+)
+
+// runHalo runs a neighbourhood collective. The first makes the halo, whose edges take their lengths from each call.
+func (t *team) runHalo(c *engine.Call, r *C.struct_request) (err error) {
+	g := r.graph
+	if t.halo == nil {
+		if t.halo, err = t.whole.NewHalo(faces(g.sources, g.source_count), faces(g.targets, g.target_count)); err != nil {
+			return err
+		}
+	}
+	return t.whole.DoListed(c, engine.Lists{
+		Halo:   t.halo,
+		Counts: byEdge(r.in.counts, g.target_count), Displs: byEdge(r.in.displacements, g.target_count),
+		OutCounts: byEdge(r.out.counts, g.source_count), OutDispls: byEdge(r.out.displacements, g.source_count),
+	})
+}
+
+func faces(peers *C.int, count C.int) (all []engine.Face) {
+	for _, peer := range unsafe.Slice(peers, count) {
+		all = append(all, engine.Face{Rank: int(peer)})
+	}
+	return all
+}
+
+func byEdge(values *C.int64_t, edges C.int) []int {
+	if values == nil {
+		return nil
+	}
+	return unsafe.Slice((*int)(unsafe.Pointer(values)), edges)
+}
