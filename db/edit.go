@@ -55,10 +55,11 @@ func (d *DB) idle(tx *sql.Tx, id int64) error {
 	switch err := tx.QueryRow(`SELECT finished, writer_host, written FROM runs WHERE id = ?`, id).Scan(&finished, &writer, &written); {
 	case errors.Is(err, sql.ErrNoRows):
 		return fmt.Errorf("there is no run %d", id)
-	case err != nil:
+	case err != nil || finished:
 		return err
-	case !finished && !d.gone(writer, time.Unix(written, 0)):
-		return fmt.Errorf("a sweep is still writing run %d; wait for it, or stop it", id)
 	}
-	return nil
+	if gone, err := d.gone(tx, writer, time.Unix(written, 0)); gone || err != nil {
+		return err
+	}
+	return fmt.Errorf("a sweep is still writing run %d; wait for it, or stop it", id)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tutti-hpc/tutti/internal/results"
 )
@@ -69,22 +70,33 @@ func (r *wholeRun) holds(other *wholeRun) bool {
 	})
 }
 
+// versions are the stored runs that began as the given one. When two copies of a file resume a run, they make
+// two, and whichever is merged later gets a plus sign after its UID. So files differ in which has the sign.
+func (d *DB) versions(ctx context.Context, run *wholeRun) (all []*wholeRun, err error) {
+	const condition = "uid BETWEEN ?1 AND ?1 || ',' AND rtrim(uid, '+') = ?1" // the range is for the index
+	runs, err := d.runs(ctx, condition, strings.TrimRight(run.UID, "+"))
+	for i := 0; i < len(runs) && err == nil; i++ {
+		var version *wholeRun
+		if version, err = d.whole(ctx, "runs.id = ?", runs[i].ID); version != nil {
+			all = append(all, version)
+		}
+	}
+	return all, err
+}
+
 // mergeRun gives 0 if the database has the run.
 func (d *DB) mergeRun(ctx context.Context, run *wholeRun) (id int64, err error) {
-	old, err := d.whole(ctx, "uid = ?", run.UID)
-	switch {
-	case err != nil:
+	versions, err := d.versions(ctx, run)
+	covers := func(v *wholeRun) bool { return run.Origin == results.Imported || v.holds(run) } // an import changes only by its label
+	if err != nil || slices.ContainsFunc(versions, covers) {
 		return 0, err
-	case old == nil:
-	case run.Origin == results.Imported || old.holds(run): // an import changes only by its label
-		return 0, nil
-	case !run.holds(old): // two copies of a file resumed it, so they are two runs
+	}
+	for slices.ContainsFunc(versions, func(v *wholeRun) bool { return v.UID == run.UID }) {
 		run.UID += "+"
-		return d.mergeRun(ctx, run)
 	}
 	err = d.write(ctx, func(tx *sql.Tx) error {
-		if old != nil {
-			id = old.ID
+		if older := slices.IndexFunc(versions, run.holds); older >= 0 {
+			id = versions[older].ID
 			return d.update(tx, id, run)
 		}
 		// Another process may have merged it since, or the same file been imported on both sides.

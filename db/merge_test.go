@@ -83,6 +83,37 @@ func TestMergingFollowsAnUnfinishedRun(t *testing.T) {
 	}
 }
 
+func TestMergingBackAndForthKeepsBothVersionsOfARunOnce(t *testing.T) {
+	ctx, files := t.Context(), []string{tempFile(t), tempFile(t)}
+	north, south := open(t, files[0]), open(t, files[1])
+	recording := must(north.Begin(ctx, sweep()))
+	check(recording.Record(ctx, winner("ring", 1)))
+	wantMerged(t, south, files[0], 1)
+	resumed, _, err := south.Resume(ctx, sweep())
+	check(err)
+	check(resumed.Record(ctx, winner("ring", 20)))
+	check(recording.Record(ctx, winner("ring", 2)))
+
+	wantMerged(t, north, files[1], 2)
+	wantMerged(t, south, files[0], 2)
+	wantMerged(t, north, files[1])
+	check(recording.Record(ctx, winner("ring", 3)))
+	wantMerged(t, south, files[0], 2)
+	if got := must(south.Run(ctx, 2)).Series[0].Samples; !slices.Equal(got, []float64{1, 2, 3}) {
+		t.Errorf("the merged version has the samples %v", got)
+	}
+}
+
+func TestAKilledSweepsRunCanBeEditedTwice(t *testing.T) {
+	ctx, file := t.Context(), tempFile(t)
+	killed, d := open(t, file), open(t, file)
+	id := must(killed.Begin(ctx, sweep())).ID
+	check(killed.lock.Close()) // as the kernel does
+	killed.lock = nil
+	check(d.label(ctx, "broken", id))
+	check(d.delete(ctx, id))
+}
+
 func TestLabelsAndDeletionsChangeAllOrNothing(t *testing.T) {
 	ctx, file := t.Context(), copyOf(t, importsFixture)
 	d := open(t, file)

@@ -28,7 +28,11 @@ func (d *DB) Resume(ctx context.Context, run Run) (*Recording, Run, error) {
 			ORDER BY runs.id DESC LIMIT 1`,
 			run.Platform.Fingerprint, run.Origin, run.Goal, run.Label, run.Version, run.Settings,
 		).Scan(&id, &finished, &writer, &written)
-		if errors.Is(err, sql.ErrNoRows) || err == nil && (finished || !d.gone(writer, time.Unix(written, 0))) {
+		gone := false
+		if err == nil && !finished {
+			gone, err = d.gone(tx, writer, time.Unix(written, 0))
+		}
+		if errors.Is(err, sql.ErrNoRows) || err == nil && !gone {
 			return insertRun(tx, run)
 		}
 		return id, err
@@ -85,10 +89,7 @@ func (d *DB) release() error {
 	if d.lock == nil {
 		return nil
 	}
-	err := d.write(context.Background(), func(tx *sql.Tx) error {
-		_, err := tx.Exec(`UPDATE runs SET writer_host = '', written = 0 WHERE writer_host = ?`, d.writer)
-		return err
-	})
+	err := d.write(context.Background(), func(tx *sql.Tx) error { return releaseRuns(tx, d.writer) })
 	closed := d.lock.Close()
 	if d.lock = nil; err != nil {
 		return err // the file stays, to show that its writer has gone
@@ -96,18 +97,28 @@ func (d *DB) release() error {
 	return errors.Join(closed, os.RemoveAll(d.lockFile(d.writer)))
 }
 
-// gone never waits, and removes a dead writer's lock file. There is none to see if an older release
-// is writing, or a container that shares the database but not its folder.
-func (d *DB) gone(writer string, written time.Time) bool {
+func releaseRuns(tx *sql.Tx, writer string) error {
+	_, err := tx.Exec(`UPDATE runs SET writer_host = '', written = 0 WHERE writer_host = ?`, writer)
+	return err
+}
+
+// gone never waits. It releases a dead writer's runs and removes its lock file. There is none to see if an
+// older release is writing, or a container that shares the database but not its folder.
+func (d *DB) gone(tx *sql.Tx, writer string, written time.Time) (bool, error) {
 	file := d.lockFile(writer)
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return time.Since(written) > silence
+	if !isRegular(file) {
+		return time.Since(written) > silence, nil
 	}
-	err := tryRead(file, "ro")
-	if err == nil {
-		_ = os.Remove(file) // it may be another user's
+	if free := tryRead(file, "ro") == nil; !free {
+		return false, nil
 	}
-	return err == nil
+	_ = os.Remove(file) // it may be another user's
+	return true, releaseRuns(tx, writer)
+}
+
+func isRegular(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // write refuses a run that another sweep has resumed during a long silence.
