@@ -1,5 +1,5 @@
-// Package builtin lists the algorithms that come with tutti. It needs nothing but their vocabulary, so the
-// runtime can import it. Programs use package algorithms, which also knows the registered ones.
+// Package builtin exports nothing. It lists the algorithms that come with tutti, and needs only their
+// vocabulary, so the runtime can import it. Programs use package algorithms.
 package builtin
 
 import (
@@ -19,8 +19,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 )
 
-// All gives a copy of each built-in algorithm, grouped by collective.
-func All() []*pattern.Algorithm { return pattern.Clone(catalog...) }
+func init() { pattern.BuiltIn = catalog }
 
 // catalog has a line for each algorithm. Its tests, tuning, drawing and manual entry follow from that line.
 var catalog = []*pattern.Algorithm{

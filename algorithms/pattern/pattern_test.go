@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/tutti-hpc/tutti/algorithms"
-	"github.com/tutti-hpc/tutti/algorithms/builtin"
 	"github.com/tutti-hpc/tutti/algorithms/pattern"
 	"github.com/tutti-hpc/tutti/coll"
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
@@ -125,7 +124,7 @@ func TestWrongAlgorithmsAreRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, test.want)
 		}
 	}
-	if len(algorithms.All()) != len(builtin.All()) {
+	if len(algorithms.All()) != len(plan.BuiltIn) {
 		t.Error("a refused algorithm is in the catalog")
 	}
 }
@@ -147,7 +146,7 @@ func TestRegisteringEndsAtFirstUse(t *testing.T) {
 
 func TestTheCatalogCannotBeAltered(t *testing.T) {
 	describe := func() (text string) {
-		for _, a := range append(registry.SoFar(), builtin.All()...) {
+		for _, a := range append(registry.SoFar(), plan.BuiltIn...) {
 			text += fmt.Sprintln(a.Name, a.Params, a.Pattern == nil)
 		}
 		return text
@@ -159,7 +158,7 @@ func TestTheCatalogCannotBeAltered(t *testing.T) {
 		}
 		before := describe()
 		found, err := algorithms.Find(pattern.Broadcast, "k-ary")
-		for _, list := range [][]*pattern.Algorithm{algorithms.All(), algorithms.For(pattern.Reduce), builtin.All(), {found, &own}} {
+		for _, list := range [][]*pattern.Algorithm{algorithms.All(), algorithms.For(pattern.Reduce), {found, &own}} {
 			for i, a := range list {
 				a.Name, a.Pattern, list[i] = "altered", nil, nil
 				for j := range a.Params {

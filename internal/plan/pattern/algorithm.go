@@ -26,6 +26,10 @@ type Algorithm struct {
 	Cost Cost
 }
 
+// BuiltIn is the catalog, grouped by collective. Package builtin hands it to the registry here, since it must
+// lie outside internal to import the algorithms, and whatever it exported would be public.
+var BuiltIn []*Algorithm
+
 // Clone makes copies that share no memory with the originals.
 func Clone(originals ...*Algorithm) (copies []*Algorithm) {
 	for _, original := range originals {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tutti-hpc/tutti/algorithms/builtin"
+	_ "github.com/tutti-hpc/tutti/algorithms/builtin" // sets pattern.BuiltIn
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 )
 
@@ -20,7 +20,7 @@ import (
 type List []*pattern.Algorithm
 
 var (
-	builtIn = List(builtin.All())
+	builtIn = List(pattern.Clone(pattern.BuiltIn...))
 
 	mutex  sync.Mutex
 	all    = builtIn
