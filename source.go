@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/preload"
 )
 
-//go:embed go.mod go.sum algorithms/builtin algorithms/internal internal/plan internal/runtime
+//go:embed go.mod go.sum algorithms/builtin algorithms/internal internal/output internal/plan internal/runtime
 //go:embed internal/preload/server internal/preload/shim
 var source embed.FS
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tutti-hpc/tutti/coll"
+	"github.com/tutti-hpc/tutti/internal/plan/learn"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/runtime/launch/launchtest"
 	"github.com/tutti-hpc/tutti/internal/runtime/watch"
@@ -23,11 +24,13 @@ import (
 // several goroutines that take random steps, and frees them. All results are held against a serial model.
 type program struct {
 	seed   uint64
-	faulty bool // one rank makes one mistake
+	faulty bool   // one rank makes one mistake
+	learns string // if not empty, the file that the teams learn into
 }
 
 const (
 	epochs, stepsInEpoch = 2, 12
+	mostRepeats          = 30
 
 	timersShorter = 100
 	lateness      = 1200 * time.Millisecond / timersShorter // more than every timer of a wait
@@ -36,10 +39,16 @@ const (
 func (p program) run(r *pgas.Rank, world *coll.Team) error {
 	random := rand.New(rand.NewPCG(p.seed, 0))
 	faultyEpoch := random.IntN(epochs)
+	if p.learns != "" {
+		var err error
+		if world, err = world.Dup(coll.WithLearning(p.learns)); err != nil {
+			return err
+		}
+	}
 	for epoch := range epochs {
 		threads, errs := make([]thread, 1+random.IntN(3)), make([]error, 3)
 		for i := range threads {
-			threads[i] = thread{rank: r, world: world, seed: random.Uint64(), faultyStep: -1}
+			threads[i] = thread{rank: r, world: world, seed: random.Uint64(), faultyStep: -1, repeats: p.learns != ""}
 			if err := threads[i].open(random.IntN(2) == 0); err != nil {
 				return err
 			}
@@ -72,6 +81,7 @@ type thread struct {
 	event       *pgas.Event
 	seed        uint64
 	faultyStep  int
+	repeats     bool           // it makes each call many times, as a program must to learn
 	own         *rand.Rand     // differs among ranks
 	unfinished  []func() error // of started calls
 }
@@ -125,7 +135,22 @@ func (th *thread) maybeLate() {
 
 func (th *thread) collective(team *coll.Team, shared *rand.Rand) error {
 	c := randomTrial(shared, layoutOf(th.rank, th.world, team), []string{"push", "inline", "pull", "two-sided"})
-	if th.maybeLate(); th.own.IntN(3) != 0 {
+	calls := 1
+	if th.repeats {
+		calls += shared.IntN(mostRepeats)
+	}
+	th.maybeLate()
+	for range calls {
+		if err := th.runOrStart(team, c); err != nil {
+			return err
+		}
+		c.salt++
+	}
+	return nil
+}
+
+func (th *thread) runOrStart(team *coll.Team, c trial) error {
+	if th.own.IntN(3) != 0 {
 		return c.run(team, nil)
 	}
 	dst, src, check := c.prepare(team.Rank(), nil)
@@ -205,12 +230,15 @@ func (th *thread) mistake(shared *rand.Rand) error {
 const seedVariable = "TUTTI_TEST_SEED"
 
 // runPrograms runs so many programs on each transport, each as a job of its own.
-func runPrograms(t *testing.T, seed uint64, programs int, faulty bool) (jobs int) {
+func runPrograms(t *testing.T, seed uint64, programs int, faulty, learns bool) (jobs int) {
 	onTransports(t, func(t *testing.T, transport string) {
-		jobs += programs
+		file := ""
+		if jobs += programs; learns {
+			file = sharedFile(t)
+		}
 		launchtest.Run(t, transport, 2+int(seed%4), func(ctx context.Context) error {
 			for i := range uint64(programs) {
-				err := pgas.Run(ctx, withWorld(program{seed + i<<32, faulty}.run))
+				err := pgas.Run(ctx, withWorld(program{seed + i<<32, faulty, file}.run))
 				if faulty {
 					err = mentions(err, "all ranks must make the same calls")
 				}
@@ -219,13 +247,16 @@ func runPrograms(t *testing.T, seed uint64, programs int, faulty bool) (jobs int
 				}
 			}
 			return nil
-		}, fmt.Sprint(seedVariable, "=", seed))
+		}, fmt.Sprint(seedVariable, "=", seed), fileVariable+"="+file)
+		if learns && !faulty && !launchtest.InRank() && len(learnedRules(t, file)) == 0 {
+			t.Error("no program has tried any choice")
+		}
 	})
 	return jobs
 }
 
 // testPrograms runs a few programs, or goes on with new seeds for as long as TUTTI_TEST_SOAK says.
-func testPrograms(t *testing.T, faulty bool) {
+func testPrograms(t *testing.T, programs int, faulty, learns bool) {
 	defer watch.ShortenTimers(timersShorter)()
 	soak, _ := time.ParseDuration(os.Getenv("TUTTI_TEST_SOAK"))
 	seed, err := strconv.ParseUint(os.Getenv(seedVariable), 10, 64)
@@ -234,13 +265,24 @@ func testPrograms(t *testing.T, faulty bool) {
 	}
 	jobs := 0
 	for end := time.Now().Add(soak); jobs == 0 || time.Now().Before(end) && !t.Failed() && !launchtest.InRank(); seed++ {
-		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { jobs += runPrograms(t, seed, 10, faulty) }) || jobs == 0 {
+		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { jobs += runPrograms(t, seed, programs, faulty, learns) }) || jobs == 0 {
 			break
 		}
 	}
 	t.Log(jobs, "programs")
 }
 
-func TestRandomProgramsFinishRight(t *testing.T) { testPrograms(t, false) }
+func TestRandomProgramsFinishRight(t *testing.T) { testPrograms(t, 10, false, false) }
 
-func TestRandomProgramsWithOneMistakeAreTold(t *testing.T) { testPrograms(t, true) }
+func TestRandomProgramsWithOneMistakeAreTold(t *testing.T) { testPrograms(t, 10, true, false) }
+
+// Each rank has a clock of its own, and each program starts from what the last has learned.
+func TestRandomProgramsThatLearnFinishRight(t *testing.T) {
+	defer learn.Hurry()()
+	testPrograms(t, 2, false, true)
+}
+
+func TestRandomProgramsThatLearnAreToldOfAMistake(t *testing.T) {
+	defer learn.Hurry()()
+	testPrograms(t, 1, true, true)
+}

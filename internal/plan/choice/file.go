@@ -2,6 +2,7 @@ package choice
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,8 +61,9 @@ type entryFile struct {
 }
 
 type ruleFile struct {
-	From   int    `json:"from"`
-	Choice string `json:"choice"`
+	From     int       `json:"from"`
+	Choice   string    `json:"choice"`
+	Evidence *Evidence `json:"evidence,omitempty"`
 }
 
 // Write writes the table as JSON.
@@ -70,7 +72,7 @@ func (t *Table) Write(w io.Writer) error {
 	for _, e := range t.Entries {
 		entry := entryFile{Case: e.Case, Groups: e.Groups, Largest: &e.Largest}
 		for _, rule := range e.Rules {
-			entry.Rules = append(entry.Rules, ruleFile{rule.From, rule.Choice.String()})
+			entry.Rules = append(entry.Rules, ruleFile{rule.From, rule.Choice.String(), rule.Evidence})
 		}
 		raw, err := json.Marshal(entry)
 		if err != nil {
@@ -204,7 +206,11 @@ func (e *Entry) addRule(rule ruleFile) error {
 	case len(e.Rules) > 0 && rule.From <= e.Rules[len(e.Rules)-1].From:
 		return fmt.Errorf("sizes must ascend, and %d follows %d", rule.From, e.Rules[len(e.Rules)-1].From)
 	}
-	c, err := parseRule(e.Collective, rule.Choice)
-	e.Rules = append(e.Rules, Rule{rule.From, c})
-	return err
+	if strings.EqualFold(strings.TrimSpace(rule.Choice), noChoice) {
+		e.Rules = append(e.Rules, Rule{From: rule.From})
+		return nil
+	}
+	c, err := ParseRule(e.Collective, rule.Choice)
+	e.Rules = append(e.Rules, Rule{rule.From, c, rule.Evidence})
+	return cmp.Or(err, rule.Evidence.check())
 }

@@ -38,7 +38,7 @@ func TestVersion1(t *testing.T) {
 	table := mustRead(t, version1(t))
 	want := Entry{
 		Case{pattern.Reduce, "tcp", 8, 2, schedule.Sync{In: schedule.NoSync, Out: schedule.AllSync}, true, true},
-		[]Rule{{64, builtIn(pattern.Reduce, "flat,get,network=inline,stream-all")}}, 65536, 0,
+		[]Rule{{From: 64, Choice: builtIn(pattern.Reduce, "flat,get,network=inline,stream-all")}}, 65536, 0,
 	}
 	if len(table.Entries) != 3 || !reflect.DeepEqual(table.Entries[2], want) {
 		t.Errorf("got %+v", table.Entries)

@@ -18,15 +18,15 @@ const maxChoiceText = 256
 // Parse reads the form that Choice.String prints. Letter case, spaces and order do not matter, and
 // all but the algorithm may be left out.
 func Parse(collective pattern.Collective, text string) (schedule.Choice, error) {
-	c, err := parseRule(collective, text)
+	c, err := ParseRule(collective, text)
 	if c.MPI != schedule.NoMPI {
 		return schedule.Choice{}, fmt.Errorf("choice %q: only a table may name the MPI, for the preloaded library", text)
 	}
 	return c, err
 }
 
-// parseRule is Parse for a table, whose choices may name the MPI.
-func parseRule(collective pattern.Collective, text string) (schedule.Choice, error) {
+// ParseRule is Parse for a table, whose choices may name the MPI.
+func ParseRule(collective pattern.Collective, text string) (schedule.Choice, error) {
 	if len(text) > maxChoiceText {
 		return schedule.Choice{}, fmt.Errorf("a choice has at most %d characters, not %d", maxChoiceText, len(text))
 	}

@@ -52,6 +52,9 @@ func (t *Table) Lookup(at Point, layout *pattern.Layout) (match Match, ok bool) 
 	at.Case = at.Canonical()
 	for _, e := range t.near(at.Case, pattern.InnermostGroups(layout)) {
 		rule := e.ruleAt(at.Bytes)
+		if e.Rules[rule].untuned() {
+			continue
+		}
 		if err := e.applies(e.Rules[rule].Choice, at, layout); err != nil {
 			match.Passed = append(match.Passed, fmt.Errorf("%s: %w", e.Describe(), err))
 			continue

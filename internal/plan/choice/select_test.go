@@ -17,7 +17,7 @@ func allreduce(transport string, hosts, each, bytes int) Point {
 }
 
 func entry(at Point, text string) Entry {
-	return Entry{at.Case, []Rule{{8, builtIn(at.Collective, text)}}, at.Bytes, 0}
+	return Entry{at.Case, []Rule{{From: 8, Choice: builtIn(at.Collective, text)}}, at.Bytes, 0}
 }
 
 // points covers all collectives on layouts that are small, awkward and large.
@@ -168,7 +168,7 @@ func TestMergeKeepsSizesThatWereNotTunedAgain(t *testing.T) {
 	again.Add(1024, builtIn(pattern.AllReduce, "flat"))
 	again.Add(65536, builtIn(pattern.AllReduce, "rabenseifner"))
 	merged := older.Merge(&Table{Entries: []Entry{again}})
-	const want = "[{8 recursive-doubling,inline} {1024 flat,push} {8192 rabenseifner,push} {65537 ring,pull,segment=32KiB,stream}]"
+	const want = "[{8 recursive-doubling,inline <nil>} {1024 flat,push <nil>} {8192 rabenseifner,push <nil>} {65537 ring,pull,segment=32KiB,stream <nil>}]"
 	if got := fmt.Sprint(merged.Entries[1].Rules); got != want || len(merged.Entries) != 3 {
 		t.Errorf("got %s", got)
 	}

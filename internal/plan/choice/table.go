@@ -36,10 +36,12 @@ func (e Entry) Describe() string {
 	return fmt.Sprintf("%s, bound in %d groups", e.Case.Describe(), e.Groups)
 }
 
-// Rule is the choice from one size up to that of the next rule.
+// Rule is the choice from one size up to that of the next rule. With an empty choice, it marks sizes
+// that were not tuned.
 type Rule struct {
-	From   int
-	Choice schedule.Choice
+	From     int
+	Choice   schedule.Choice
+	Evidence *Evidence // if it was learned in an application
 }
 
 // Canonical drops the distinctions that make no difference to how a call runs.
@@ -86,10 +88,10 @@ func (c Case) Variant() (text string) {
 func (e *Entry) Add(bytes int, winner schedule.Choice) {
 	switch {
 	case len(e.Rules) == 0:
-		e.Rules = []Rule{{bytes, winner}}
+		e.Rules = []Rule{{From: bytes, Choice: winner}}
 	case e.Rules[len(e.Rules)-1].Choice != winner:
 		halfway := int(math.Sqrt(float64(e.Largest) * float64(bytes)))
-		e.Rules = append(e.Rules, Rule{max(halfway, e.Largest+1), winner})
+		e.Rules = append(e.Rules, Rule{From: max(halfway, e.Largest+1), Choice: winner})
 	}
 	e.Largest = bytes
 }
@@ -110,7 +112,10 @@ func (t *Table) Digest() uint64 {
 	}
 	hash := fnv.New64a()
 	for _, e := range t.Entries {
-		fmt.Fprintln(hash, e.Describe(), e.Largest, e.Rules)
+		fmt.Fprintln(hash, e.Describe(), e.Largest)
+		for _, rule := range e.Rules {
+			fmt.Fprintln(hash, rule.From, rule.Choice)
+		}
 	}
 	return hash.Sum64()
 }
@@ -142,6 +147,14 @@ func (e Entry) replacedBy(newer Entry) bool {
 
 // overlay keeps the old rules for the sizes that the newer entry did not reach.
 func overlay(old, newer Entry) Entry {
+	if slices.ContainsFunc(newer.Rules, Rule.untuned) {
+		for i, rule := range newer.Rules {
+			if !rule.untuned() {
+				old = old.with(rule, newer.end(i))
+			}
+		}
+		return old
+	}
 	below := slices.DeleteFunc(slices.Clone(old.Rules), func(r Rule) bool { return r.From >= newer.Rules[0].From })
 	rules := append(below, newer.Rules...)
 	if old.Largest > newer.Largest {
@@ -149,6 +162,6 @@ func overlay(old, newer Entry) Entry {
 		above[0].From = max(above[0].From, newer.Largest+1)
 		rules = append(rules, above...)
 	}
-	rules = slices.CompactFunc(rules, func(a, b Rule) bool { return a.Choice == b.Choice })
+	rules = slices.CompactFunc(rules, sameRule)
 	return Entry{Case: newer.Case, Groups: newer.Groups, Rules: rules, Largest: max(old.Largest, newer.Largest)}
 }

@@ -54,11 +54,8 @@ func (t *team) close() (err error) {
 }
 
 // Select implements engine.Selector.
-func (t *team) Select(at choice.Point, layout *pattern.Layout, _ []time.Duration) engine.Selection {
-	if chosen := t.job.choose(at, layout); chosen.MPI == schedule.NoMPI {
-		return engine.Selection{Choice: chosen}
-	}
-	return engine.Selection{}
+func (t *team) Select(at choice.Point, layout *pattern.Layout) schedule.Choice {
+	return t.job.choose(at, layout)
 }
 
 func bytesOf(s *C.struct_span) []byte { return unsafe.Slice((*byte)(s.start), s.bytes) }

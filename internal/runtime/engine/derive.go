@@ -7,8 +7,10 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/plan/learn"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/registry"
+	"github.com/tutti-hpc/tutti/internal/runtime/learnfile"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
 
@@ -16,6 +18,10 @@ import (
 type Config struct {
 	Table    *choice.Table // nil for the defaults
 	Selector Selector      // if not nil, it is asked in place of the table
+
+	Learning *learnfile.File // if not nil, the team tunes itself into that file
+	Outside  *learn.Outside  // then its candidates that name the MPI, if there are any
+	Learns   bool            // [Team.Learn] is to follow
 }
 
 // offer is what a rank tells the other members of a team that they are making.
@@ -23,9 +29,12 @@ type offer struct {
 	control         transport.Addr
 	table, registry uint64
 	rank, number    int32
-	checking        bool
+	settings        [len(settingNames)]bool
 	refuses         bool
 }
+
+// settingNames are what the members must have set alike.
+var settingNames = [...]string{checkVariable, reproducibleVariable, "TUTTI_LEARN or WithLearning"}
 
 // refusal says why a rank cannot take part.
 type refusal [128]byte
@@ -60,7 +69,8 @@ func exchangeOffers(gather allgather, ranks int, own offer, cause error) (offers
 
 // makeTeam is NewTeam for the chosen ones, or else all, among the ranks that gather. The layout may be nil.
 func (r *Rank) makeTeam(size, ranks int, chosen []int, layout *pattern.Layout, gather allgather, config Config) (*Team, error) {
-	own := offer{rank: int32(r.endpoint.Rank()), table: r.digestOf(config.Table), registry: registry.Digest(), checking: r.checking}
+	own := offer{rank: int32(r.endpoint.Rank()), table: r.digestOf(config.Table), registry: registry.Digest()}
+	own.settings = [...]bool{r.checking, r.reproducible, config.Learns || config.Learning != nil}
 	t, cause := r.prepareTeam(size, config)
 	if cause == nil {
 		own.control, own.number = t.blocks[0].at, int32(t.number)
@@ -82,7 +92,9 @@ func (r *Rank) makeTeam(size, ranks int, chosen []int, layout *pattern.Layout, g
 		members[i] = member{int(offers[i].rank), offers[i].control}
 	}
 	t.number = int(offers[0].number)
-	r.setMembers(t, members, layout)
+	if r.setMembers(t, members, layout); config.Learning != nil {
+		t.startLearning(config.Learning, config.Outside)
+	}
 	return t, nil
 }
 
@@ -148,8 +160,12 @@ func agree(offers []offer, reasons []refusal) error {
 		case o.table != first.table:
 			difference = fmt.Errorf("rank %d has %s, rank %d has %s; all ranks of a team must hold the same table",
 				first.rank, digestName("table", first.table), o.rank, digestName("table", o.table))
-		case o.checking != first.checking:
-			difference = fmt.Errorf("only one of ranks %d and %d has %s set; set it on all or on none", first.rank, o.rank, checkVariable)
+		case o.settings != first.settings:
+			for i, name := range settingNames {
+				if o.settings[i] != first.settings[i] {
+					difference = fmt.Errorf("only one of ranks %d and %d has %s set; set it on all or on none", first.rank, o.rank, name)
+				}
+			}
 		}
 		if difference != nil {
 			return transport.Classify(transport.ErrMismatch, int(offers[i].rank), difference)

@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,31 +13,37 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tutti-hpc/tutti/internal/runtime/learnfile"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/internal/runtime/watch"
 )
 
-const checkVariable = "TUTTI_CHECK"
+const (
+	checkVariable        = "TUTTI_CHECK"
+	reproducibleVariable = "TUTTI_REPRODUCIBLE"
+)
 
 // Rank is the engine of one rank of a job.
 type Rank struct {
 	// CompletePuts, if it is set before the first call, is called by every barrier before it signals.
 	CompletePuts func() error
 
-	endpoint   transport.Endpoint
-	world      *Team
-	goroutines bool // the ranks share one heap
-	checking   bool // TUTTI_CHECK is set
-	trace      *trace
+	endpoint     transport.Endpoint
+	world        *Team
+	goroutines   bool // the ranks share one heap
+	checking     bool // TUTTI_CHECK is set
+	reproducible bool // TUTTI_REPRODUCIBLE is set
+	trace        *trace
 
 	store   store
 	recipes recipes
 
-	mu     sync.Mutex
-	teams  map[*Team]int // those not yet freed, each with the number made before it
-	closed []*Team       // those of them that this rank has closed
-	made   int
-	lately lately
+	mu      sync.Mutex
+	teams   map[*Team]int // those not yet freed, each with the number made before it
+	closed  []*Team       // those of them that this rank has closed
+	made    int
+	lately  lately
+	learned map[string]*learnfile.File // by path
 }
 
 // RankOf gives the engine of a *pgas.Rank, or nil. That package sets it, so that it need export nothing.
@@ -47,10 +54,12 @@ var RankOf func(rank any) *Rank
 func Open(ctx context.Context, endpoint transport.Endpoint) (r *Rank, err error) {
 	r = &Rank{endpoint: endpoint, goroutines: endpoint.Name() == "local", trace: newTrace(endpoint.Rank())}
 	r.teams, r.store.endpoint, r.store.rank = map[*Team]int{}, endpoint, int32(endpoint.Rank())
-	if text := strings.TrimSpace(os.Getenv(checkVariable)); text != "" {
-		if r.checking, err = strconv.ParseBool(text); err != nil {
-			return nil, fmt.Errorf("%s is %q; set it to 1 or 0", checkVariable, text)
-		}
+	r.learned = map[string]*learnfile.File{}
+	if r.checking, err = isSet(checkVariable); err != nil {
+		return nil, err
+	}
+	if r.reproducible, err = isSet(reproducibleVariable); err != nil {
+		return nil, err
 	}
 	if err := watch.CheckFile(); err != nil {
 		return nil, err
@@ -64,6 +73,15 @@ func Open(ctx context.Context, endpoint transport.Endpoint) (r *Rank, err error)
 	}
 	r.world.setMembers(members, nil)
 	return r, endpoint.Fence(ctx)
+}
+
+func isSet(variable string) (bool, error) {
+	text := strings.TrimSpace(os.Getenv(variable))
+	set, err := strconv.ParseBool(cmp.Or(text, "0"))
+	if err != nil {
+		return false, fmt.Errorf("%s is %q; set it to 1 or 0", variable, text)
+	}
+	return set, nil
 }
 
 // Close waits for the other ranks, which may still use this one's memory, and then checks that they
@@ -96,6 +114,9 @@ func (r *Rank) Close(ctx context.Context) error {
 	if err := r.trace.write(); err != nil {
 		return err
 	}
+	if err := r.StopLearning(); err != nil {
+		return err
+	}
 	return r.endpoint.Fence(ctx)
 }
 
@@ -103,6 +124,7 @@ func (r *Rank) Close(ctx context.Context) error {
 func (r *Rank) Abort(cause error) {
 	r.endpoint.Abort(cause)
 	r.drain()
+	_ = r.StopLearning() // the cause matters more
 }
 
 // Guard turns a panic into the end of the job.

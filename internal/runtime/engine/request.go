@@ -94,7 +94,7 @@ func (t *Team) checkEarly(c *Call) error {
 
 // maySuspend reports whether a call is sure to make no other within it, which could not be resumed.
 func (t *Team) maySuspend() bool {
-	return !t.owner.checking && t.selections == nil
+	return !t.owner.checking
 }
 
 // Wait returns when the call is done.

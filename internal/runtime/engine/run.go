@@ -51,8 +51,10 @@ func (t *Team) do(c *Call) error {
 	}
 	var err error
 	switch {
+	case t.learning != nil && c.Forced == nil && (fresh && !t.learning.Skips(c.Collective) || t.learning.meets):
+		err = t.runLearning(c)
 	case t.selections != nil && c.Forced == nil:
-		err = t.runSelected(c)
+		err = t.runAs(nil, c)
 	case c.Lists != nil || c.Collective == pattern.Barrier:
 		err = t.dispatch(c)
 	default:

@@ -123,58 +123,36 @@ func TestEveryWaitCallsTheProgressFunction(t *testing.T) {
 	})
 }
 
-// script is a selector that gives its answers in turn, and the last for good.
-type script struct {
-	answers []string
-	times   [][]time.Duration
+// bySize is a selector with a choice for each size.
+type bySize map[int]string
+
+func (s bySize) Select(point choice.Point, _ *pattern.Layout) schedule.Choice {
+	chosen, _ := choice.ParseRule(point.Collective, s[point.Bytes])
+	return chosen
 }
 
-func (s *script) Select(point choice.Point, _ *pattern.Layout, times []time.Duration) Selection {
-	s.times = append(s.times, times)
-	chosen, _ := choice.Parse(point.Collective, s.answers[0])
-	if s.answers[0] == "declined" {
-		chosen = schedule.Choice{}
-	}
-	if s.answers = s.answers[1:]; len(s.answers) == 0 {
-		return Selection{Choice: chosen}
-	}
-	return Selection{Choice: chosen, Calls: 2}
-}
-
-func TestASelectorSwitchesAndDeclinesOnAllRanksAlike(t *testing.T) {
+func TestASelectorChoosesAndDeclinesOnAllRanksAlike(t *testing.T) {
 	const ranks = 3
-	var selectors [ranks]script
 	onRanks(t, ranks, func(r *Rank) error {
-		selector := &selectors[r.endpoint.Rank()]
-		selector.answers = []string{"ring", "declined", "flat"}
-		team, err := r.World().Dup(Config{Selector: selector})
+		team, err := r.World().Dup(Config{Selector: bySize{4: "ring", 8: "mpi,else=ring", 12: "flat"}})
 		if err != nil {
 			return err
 		}
 		var ran []string
-		for range 7 {
-			values := []int32{1, 2, 3}
+		for call := range 6 {
+			values := []int32{1, 2, 3}[:1+call%3]
 			switch err := sumBytes(team, values); {
-			case errors.Is(err, ErrDeclined) && values[2] == 3:
+			case errors.Is(err, ErrDeclined) && values[0] == 1 && team.Declined() == schedule.MPIAlone:
 				ran = append(ran, "declined")
-			case err == nil && values[2] == 3*ranks:
+			case err == nil && values[0] == ranks:
 				ran = append(ran, team.LastChoice().Algorithm.Name)
 			default:
 				return fmt.Errorf("got %v: %w", values, err)
 			}
 		}
-		if got := strings.Join(ran, " "); got != "ring ring declined declined flat flat flat" {
+		if got := strings.Join(ran, " "); got != "ring declined flat ring declined flat" {
 			return errors.New(got)
 		}
 		return nil
 	})
-	first := selectors[0].times
-	if len(first) != 3 || first[0] != nil || len(first[1]) != ranks || slices.Min(first[1]) <= 0 {
-		t.Fatalf("rank 0's selector was told %v", first)
-	}
-	for rank, s := range selectors {
-		if !slices.EqualFunc(s.times, first, slices.Equal) {
-			t.Errorf("rank %d's selector was told %v, and rank 0's %v", rank, s.times, first)
-		}
-	}
 }

@@ -70,7 +70,7 @@ func (t *Team) chooseAround(c *Call, size int) (chosen schedule.Choice, sizes [2
 
 func (t *Team) choose(c *Call, point choice.Point) (schedule.Choice, error) {
 	name, fixed := reproducible[c.Collective]
-	fixed = fixed && c.is(Reproducible)
+	fixed = fixed && (c.is(Reproducible) || t.owner.reproducible && (c.Forced == nil || c.is(selected)))
 	var chosen schedule.Choice
 	switch {
 	case c.Forced == nil && c.is(announced):

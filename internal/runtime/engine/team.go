@@ -31,6 +31,8 @@ type Team struct {
 	layout     *pattern.Layout
 	table      *choice.Table
 	selections *selections // nil unless it has a selector
+	learning   *learning   // nil unless it learns
+	declined   schedule.Delegation
 	spinning   bool
 
 	control *control
@@ -122,7 +124,7 @@ func (r *Rank) prepareTeam(size int, config Config) (*Team, error) {
 	t := &Team{owner: r, endpoint: r.endpoint, ended: r.endpoint.Ended(), table: config.Table}
 	if config.Selector != nil {
 		t.selections = &selections{
-			selector: config.Selector, byPoint: map[choice.Point]*selection{}, choices: map[schedule.Choice]*schedule.Choice{},
+			selector: config.Selector, byPoint: map[choice.Point]*schedule.Choice{}, choices: map[schedule.Choice]*schedule.Choice{},
 		}
 	}
 	b, err := t.alloc(directoryOffset(size))

@@ -32,7 +32,7 @@ func Serve(ctx context.Context, ranks int, in io.Reader, out io.Writer) error {
 func work(ctx context.Context, ranks int, transport string, body func(*sampler) error) error {
 	// A trace and a table are meant for applications: the trace would slow the calls and fill up with them.
 	const transportVariable = "TUTTI_TRANSPORT"
-	for name, value := range map[string]string{"TUTTI_TRACE": "", "TUTTI_TABLE": "", transportVariable: cmp.Or(transport, os.Getenv(transportVariable))} {
+	for name, value := range map[string]string{"TUTTI_TRACE": "", "TUTTI_TABLE": "", "TUTTI_LEARN": "", "TUTTI_REPRODUCIBLE": "", transportVariable: cmp.Or(transport, os.Getenv(transportVariable))} {
 		if old := os.Getenv(name); old != value {
 			if err := os.Setenv(name, value); err != nil {
 				return err
