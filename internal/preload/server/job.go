@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -72,7 +71,7 @@ func startJob(world communicator) (*job, error) {
 		j.hosts = j.member.Hosts()
 	}
 	j.oversubscribed = slices.Contains(gather(world, j.member.Oversubscribed()), true)
-	j.member.SetProgress(j.progress())
+	j.member.SetProgress(progress)
 	j.engine.TraceAs(world.rank)
 	return j, nil
 }
@@ -106,22 +105,6 @@ func (j *job) join(members communicator) (err error) {
 		j.member.Abort(err)
 	}
 	return err
-}
-
-// progress is what waits call. Where ranks wait for a core it holds back, since the MPI may then yield too.
-func (j *job) progress() func() {
-	const interval = 250 * time.Microsecond
-	if !j.member.Oversubscribed() {
-		return progress
-	}
-	var due atomic.Int64
-	start := time.Now()
-	return func() {
-		if now := time.Since(start); int64(now) >= due.Load() {
-			due.Store(int64(now + interval))
-			progress()
-		}
-	}
 }
 
 func (j *job) stop() error {

@@ -17,7 +17,9 @@ const (
 	spinFor      = 20 * time.Microsecond
 	loadsPerLook = 128 // between looks at the clock
 
-	progressEvery = 100 * time.Microsecond // the longest sleep between calls of the progress function
+	// progressEvery is the longest sleep between calls of the progress function. Where ranks take turns
+	// on a core, a wait yields for as long before the first call: the function may yield too.
+	progressEvery = 100 * time.Microsecond
 )
 
 // wait is one call of Await.
@@ -43,13 +45,18 @@ func (e *Endpoint) Await(word *atomic.Uint64, old uint64, writer int, timeout ti
 	if timeout > 0 && timeout < forever-now {
 		deadline = now + timeout
 	}
-	// A caller that comes back after its time limit ran out is in a long wait, and should stay idle.
-	if e.policy.stalled.Load() == word {
+	// A caller that comes back after its time limit ran out is in a long wait, and should stay idle. But one
+	// with a progress function and a core of its own never does: each sleep would hold up those who need it.
+	stayAwake := e.progress != nil && !e.policy.oversubscribed
+	if e.policy.stalled.Load() == word && !stayAwake {
 		return e.sleep(w, deadline)
 	}
 	patience, apart := e.policy.slowYield, e.keepApart(writer, now)
 	if apart {
 		patience, now = patienceApart, e.hold(w, min(now+holdFor, deadline))
+	}
+	if stayAwake {
+		patience = forever
 	}
 	if !w.over() && e.policy.mayYield(now) {
 		now = e.yield(w, now, patience, deadline)
@@ -68,17 +75,18 @@ func (e *Endpoint) Await(word *atomic.Uint64, old uint64, writer int, timeout ti
 func (e *Endpoint) spin(w wait) bool {
 	poll := e.network != nil && !e.near(w.writer)
 	for start := time.Duration(0); ; {
-		if poll {
-			if e.network.Poll(w.writer); w.over() {
-				return true
-			}
-		} else {
-			for range loadsPerLook {
-				if w.over() {
-					return true
-				}
+		switch {
+		case poll:
+			e.network.Poll(w.writer)
+		case e.progress != nil:
+			e.progress()
+		default:
+			for looks := 0; looks < loadsPerLook && !w.over(); looks++ {
 				kernel.Pause()
 			}
+		}
+		if w.over() {
+			return true
 		}
 		if now := clock(); start == 0 {
 			start = now
@@ -104,8 +112,8 @@ func (e *Endpoint) yield(w wait, now, patience, deadline time.Duration) time.Dur
 		if w.over() {
 			break
 		}
-		if e.progress != nil && now-start > spinFor {
-			e.progress() // which may itself yield
+		if e.progress != nil && (!e.policy.oversubscribed || now-start > progressEvery) {
+			e.progress()
 			if now = clock(); w.over() {
 				break
 			}
