@@ -7,16 +7,13 @@
 
 static int key;
 
-// A direct-mapped cache spares the attribute's look-up. Another thread may read an entry while its
-// communicator is freed, so entries go to a free list and never back to malloc.
-static _Atomic(struct communicator *) recent[256];
+// Another thread may read an entry while its communicator is freed, so entries go to a free list and never back to malloc.
+_Atomic(struct communicator *) recent[256];
 static struct communicator *free_list;
 static pthread_mutex_t free_lock = PTHREAD_MUTEX_INITIALIZER;
 
 // The program's own delete callbacks may make calls on the communicator that is being freed.
 static THREAD_LOCAL const MPI_Comm *dying;
-
-static size_t slot_of(MPI_Comm handle) { return (uint64_t)(uintptr_t)handle * 0x9e3779b97f4a7c15 >> 56; }
 
 static int forget(MPI_Comm handle, int keyval, void *value, void *extra) {
   (void)handle, (void)keyval, (void)extra;
@@ -56,11 +53,11 @@ static struct communicator *attach(MPI_Comm handle) {
 // find_communicator gives null for a handle that is not valid, or not for long.
 struct communicator *find_communicator(MPI_Comm handle) {
   if (!handle || handle == mpi.null_comm) return NULL;
-  struct communicator *comm = recent[slot_of(handle)];
-  if (comm && comm->handle == handle) return comm;
+  struct communicator *comm = recent_communicator(handle);
+  if (comm) return comm;
   int found;
   if ((dying && *dying == handle) || mpi.Comm_get_attr(handle, key, &comm, &found) != MPI_SUCCESS) return NULL;
-  return recent[slot_of(handle)] = found ? comm : attach(handle);
+  return recent[spread((uintptr_t)handle) >> 16] = found ? comm : attach(handle);
 }
 
 // If any member is from another job, every member finds one that is not in its own world.
@@ -84,7 +81,6 @@ void open_team(struct communicator *comm) {
   if (find_world_ranks(comm, world_ranks)) {
     MPI_Comm handle = comm->handle;
     IN_GO(comm->team = (void *)server.OpenTeam((uintptr_t)handle, comm->rank, comm->size, world_ranks, job.trouble));
-    if (!job.check && !job.trace) comm->memos = calloc(MEMOS, sizeof *comm->memos);
     comm->barred = comm->team ? BY_TUTTI : NO_TEAM;
   } else {
     comm->barred = OTHER_JOBS;

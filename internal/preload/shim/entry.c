@@ -1,6 +1,6 @@
 // The blocking collectives, each under its MPI and its PMPI name: Fortran bindings call either.
 // A large-count form matches the ordinary one on another rank, so both are taken.
-#include "shim.h"
+#include "memo.h"
 
 #include <stdio.h>
 
@@ -61,7 +61,7 @@ void bind_collectives(void) {
   }
 
 // A call goes on under the name by which it came, so that a profiler that is loaded later sees it.
-int forward(const struct call *c) {
+INLINE int call_next(const struct call *c) {
   void *function = next[c->collective][c->variable][c->large][c->by_pmpi];
 #if MPI_VERSION >= 4
   if (c->large) FORWARD(_c)
@@ -70,18 +70,36 @@ int forward(const struct call *c) {
   return AS(MPI_Barrier)(c->comm);
 }
 
-static inline int intercept(const struct call *c, void *caller) {
-  if (!job.started) bind_mpi();
+int forward(const struct call *c) { return call_next(c); }
+
+INLINE int intercept(const struct call *c, void *caller) {
   bool from_libmpi = c->by_pmpi && (uintptr_t)caller - mpi.code < mpi.code_bytes;
-  return !job.started || inside || from_libmpi ? forward(c) : take(c);
+  if (!job.started || inside || from_libmpi) {
+    if (!job.started) bind_mpi();
+    return call_next(c);
+  }
+  ENTER();
+  struct communicator *comm = recent_communicator(c->comm);
+  struct memo *memo = NULL;
+  enum outcome outcome = !job.serving ? NOT_SERVING : comm ? recall(comm, c, &memo) : UNSETTLED;
+  if (outcome == UNSETTLED) {
+    struct call copy = *c;
+    return take(&copy);
+  }
+  if (outcome != BY_TUTTI) tally(c, outcome);
+  else if (serve_again(comm, memo)) return MPI_SUCCESS;
+  return call_next(c);
 }
 
-// Every field is given, since to zero the whole struct first takes a third of the time of passing a call on.
+// The large-count forms are rare, and share one copy.
+static __attribute__((noinline)) int intercept_large(const struct call *c, void *caller) { return intercept(c, caller); }
+
 #define DEFINE(name, pmpi, parameters, kind, is_variable, is_large, root, op, send, receive)          \
   EXPORT int name parameters {                                                                        \
     struct call c = {kind, is_variable, is_large, pmpi, root, comm, op, {LIST send}, {LIST receive}}; \
-    return intercept(&c, __builtin_return_address(0));                                                \
+    return is_large ? intercept_large(&c, CALLER) : intercept(&c, CALLER);                            \
   }
+#define CALLER __builtin_return_address(0)
 #define LIST(...) __VA_ARGS__
 #define BOTH(name, ...) DEFINE(MPI_##name, false, __VA_ARGS__) DEFINE(PMPI_##name, true, __VA_ARGS__)
 

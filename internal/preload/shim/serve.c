@@ -1,18 +1,14 @@
 // Decides who runs a call, and hands it to the server as plain bytes.
-#include "shim.h"
+#include "memo.h"
 
 #include <stdlib.h>
-
-// A team and its first plans cost about what it saves on BUSY short calls. A call counts once more for
-// each WORK_BYTES, and for more where ranks wait for a core. The first call never makes a team.
-enum { BUSY = 64, WORK_BYTES = 4096, OVERSUBSCRIBED_WORK = 4 };
 
 // Waits call into the MPI, but a rank that never waits long must do so too.
 enum { PROGRESS_EVERY = 64 };
 
 bool proves_busy(struct communicator *comm, int64_t bytes) {
   bool first = comm->work == 0;
-  comm->work += (job.oversubscribed ? OVERSUBSCRIBED_WORK : 1) + bytes / WORK_BYTES;
+  comm->work += work_of(bytes);
   return job.check || job.trace || (!first && comm->work >= BUSY);
 }
 
@@ -62,76 +58,58 @@ enum verdict serve(struct communicator *comm, struct buffers *b, struct request 
 }
 
 static int pass_on(const struct call *c, enum outcome why) {
-  if (job.summary) tally(c, why);
+  tally(c, why);
   return forward(c);
 }
 
-static uint32_t spread(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 40; }
-
-// The engine counts the calls that it declines, so all ranks must keep the same ones from it. Memos, which
-// go by addresses, differ between ranks. What is noted here does not.
-static uint64_t key_of(const struct request *r) { return (uint64_t)r->bytes << 6 | r->collective << 2 | r->variable << 1 | 1; }
-
-static uint64_t *slot_for(struct communicator *comm, const struct request *r) {
-  return &comm->declined[spread(key_of(r)) % LENGTH(comm->declined)];
+// settle takes in the server's verdict, and reports whether the call is done.
+static bool settle(const struct call *c, struct communicator *comm, const struct request *r, enum verdict verdict) {
+  tally(c, verdict == SERVED ? BY_TUTTI : verdict == SERVED_WITHIN_HOSTS ? BY_BOTH : CHOSEN);
+  if (verdict == DECLINED_FOR_GOOD) {
+    uint64_t key = key_of(r->collective, r->variable, r->bytes);
+    *slot_for(comm, key) = key;
+  }
+  if (verdict >= DECLINED) return false;
+  if (++comm->served % PROGRESS_EVERY == 0) tutti_mpi_progress();
+  return true;
 }
 
-static bool is_declined(struct communicator *comm, const struct request *r) { return *slot_for(comm, r) == key_of(r); }
-
-static int finish(const struct call *c, struct communicator *comm, const struct request *r, enum verdict verdict) {
-  if (verdict == DECLINED_FOR_GOOD) *slot_for(comm, r) = key_of(r);
-  if (verdict >= DECLINED) return pass_on(c, CHOSEN);
-  if (job.summary) tally(c, verdict == SERVED ? BY_TUTTI : BY_BOTH);
-  if (++comm->served % PROGRESS_EVERY == 0) tutti_mpi_progress();
-  return MPI_SUCCESS;
+bool serve_again(struct communicator *comm, struct memo *memo) {
+  enum verdict verdict;
+  IN_GO(verdict = server.Serve(comm->team, &memo->request));
+  return settle(&memo->call, comm, &memo->request, verdict);
 }
 
 // A derived type's handle may come back as another type, and lists may change, so such calls leave no memo.
-static void note(struct memo *memo, const struct call *c, const struct buffers *b, const struct request *r, enum outcome outcome) {
-  if (memo && !c->variable && !b->staged && (!b->in.used || b->in.known) && (!b->out.used || b->out.known))
-    *memo = (struct memo){true, outcome, *c, *r};
+static void note(struct communicator *comm, const struct call *c, const struct buffers *b, const struct request *r, enum outcome outcome) {
+  if (!comm->memos && ++comm->inspected >= MEMOS_AFTER && !job.check && !job.trace) comm->memos = calloc(MEMOS, sizeof *comm->memos);
+  if (!comm->memos || c->variable || b->staged || (b->in.used && !b->in.known) || (b->out.used && !b->out.known)) return;
+  struct memo *memo = memo_for(comm, c);
+  memo->valid = true, memo->outcome = outcome, memo->call = *c, memo->request = *r;
 }
 
-static bool same_side(const struct side *a, const struct side *b) { return a->buffer == b->buffer && a->count == b->count && a->type == b->type; }
-
-static bool repeats(const struct memo *memo, const struct call *c) {
-  const struct call *old = &memo->call;
-  return memo->valid && !c->variable && old->collective == c->collective && old->root == c->root && old->op == c->op &&
-         same_side(&old->send, &c->send) && same_side(&old->receive, &c->receive);
-}
-
-static __attribute__((noinline)) int decide(const struct call *c, struct communicator *comm, struct memo *memo) {
+// take runs a call that no memo settles, one way or the other.
+int take(const struct call *c) {
+  struct communicator *comm = find_communicator(c->comm);
+  if (!comm || comm->barred) return pass_on(c, comm ? comm->barred : ILLEGAL);
   struct buffers buffers;
   struct request request;
   enum outcome why = inspect(c, comm, &buffers, &request);
-  if (why == EMPTY || why == OTHER_OPERATOR) note(memo, c, &buffers, &request, why);
-  if (why != BY_TUTTI) return pass_on(c, why);
-  if (!comm->team && proves_busy(comm, request.bytes)) open_team(comm);
-  if (!comm->team) return pass_on(c, comm->barred ? comm->barred : NOT_BUSY);
+  if (why == BY_TUTTI && !comm->team) {
+    if (proves_busy(comm, request.bytes)) open_team(comm);
+    why = comm->team || comm->barred ? comm->barred : NOT_BUSY;
+  }
+  if (why != BY_TUTTI) {
+    if (why != ILLEGAL) note(comm, c, &buffers, &request, why);
+    return pass_on(c, why);
+  }
 
   double began = job.trace ? mpi.Wtime() : 0;
-  enum verdict verdict = is_declined(comm, &request) ? DECLINED_FOR_GOOD
-                         : job.check                 ? serve_checked(c, comm, &buffers, &request)
-                                                     : serve(comm, &buffers, &request);
-  note(memo, c, &buffers, &request, verdict == DECLINED_FOR_GOOD ? CHOSEN : BY_TUTTI);
-  int error = finish(c, comm, &request, verdict);
+  enum verdict verdict = is_declined(comm, key_of(c->collective, c->variable, request.bytes)) ? DECLINED_FOR_GOOD
+                         : job.check ? serve_checked(c, comm, &buffers, &request)
+                                     : serve(comm, &buffers, &request);
+  note(comm, c, &buffers, &request, verdict == DECLINED_FOR_GOOD ? CHOSEN : BY_TUTTI);
+  int error = settle(c, comm, &request, verdict) ? MPI_SUCCESS : forward(c);
   if (job.trace && verdict != SERVED) IN_GO(server.Record(comm->team, &request, verdict, mpi.Wtime() - began));
   return error;
-}
-
-// take runs a call of the program's, one way or the other.
-int take(const struct call *c) {
-  ENTER();
-  if (!job.serving) return pass_on(c, NOT_SERVING);
-  struct communicator *comm = find_communicator(c->comm);
-  if (!comm || comm->barred) return pass_on(c, comm ? comm->barred : ILLEGAL);
-  if (!comm->memos) return decide(c, comm, NULL);
-  struct memo *memo = &comm->memos[spread((uintptr_t)c->receive.buffer + ((uint64_t)c->receive.count << 12) + ((uint64_t)c->root << 4) + c->collective) % MEMOS];
-  if (!repeats(memo, c)) return decide(c, comm, memo);
-  if (memo->outcome != BY_TUTTI && memo->outcome != CHOSEN) return pass_on(c, memo->outcome);
-  if (is_declined(comm, &memo->request)) return pass_on(c, CHOSEN);
-  if (memo->outcome == CHOSEN || (c->collective != BARRIER && gpu_loaded_since())) return decide(c, comm, memo);
-  enum verdict verdict;
-  IN_GO(verdict = server.Serve(comm->team, &memo->request));
-  return finish(c, comm, &memo->request, verdict);
 }

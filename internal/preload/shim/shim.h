@@ -20,6 +20,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define INLINE static inline __attribute__((always_inline))
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 // symbols.c: the MPI that is loaded.
@@ -136,20 +137,15 @@ enum outcome {
   EMPTY, ILLEGAL, CHOSEN, OUTCOMES
 };
 
-void tally(const struct call *, enum outcome);
+extern atomic_long tallies[COLLECTIVES][2][OUTCOMES]; // by variable
+
+INLINE void tally(const struct call *c, enum outcome outcome) {
+  if (job.summary) tallies[c->collective][c->variable][outcome]++;
+}
+
 void print_summary(void);
 
 // communicator.c
-
-// A memo is what came of a call whose arguments alone decide that, so that a repeat need not be inspected.
-struct memo {
-  bool valid;
-  enum outcome outcome;
-  struct call call;
-  struct request request;
-};
-
-enum { MEMOS = 32 };
 
 struct communicator {
   _Atomic(MPI_Comm) handle;
@@ -158,12 +154,23 @@ struct communicator {
   void *team;          // null until it proves busy
   int64_t work;        // until then
   unsigned served;
-  struct memo *memos;    // once it has a team
+  unsigned inspected;
+  struct memo *memos;    // once a few calls have been inspected
   int64_t *lists;        // room for a call's counts and displacements
   uint64_t declined[32]; // kinds and sizes that the server need not be asked about again
   struct neighbors *neighbors; // from the first neighbourhood collective that is served
   struct communicator *next_free;
 };
+
+// A direct-mapped cache spares the attribute's look-up.
+extern _Atomic(struct communicator *) recent[256];
+
+INLINE uint32_t spread(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 40; }
+
+INLINE struct communicator *recent_communicator(MPI_Comm handle) {
+  struct communicator *comm = recent[spread((uintptr_t)handle) >> 16];
+  return comm && comm->handle == handle && handle != mpi.null_comm ? comm : NULL;
+}
 
 int create_key(MPI_Comm_delete_attr_function *on_delete);
 void start_communicators(void);
@@ -232,6 +239,7 @@ void free_neighbors(struct neighbors *);
 
 bool proves_busy(struct communicator *, int64_t bytes);
 int take(const struct call *);
+bool serve_again(struct communicator *, struct memo *);
 enum verdict serve(struct communicator *, struct buffers *, struct request *);
 enum verdict serve_checked(const struct call *, struct communicator *, struct buffers *, struct request *);
 

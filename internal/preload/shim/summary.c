@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-static atomic_long calls[COLLECTIVES][2][OUTCOMES];
+atomic_long tallies[COLLECTIVES][2][OUTCOMES];
 
 static const char *const reasons[OUTCOMES] = {
     [BY_TUTTI] = "served",
@@ -20,15 +20,13 @@ static const char *const reasons[OUTCOMES] = {
     [CHOSEN] = "left to the MPI: the choice is mpi",
 };
 
-void tally(const struct call *c, enum outcome outcome) { calls[c->collective][c->variable][outcome]++; }
-
 void print_summary(void) {
   long served = 0, all = 0;
   if (*job.trouble) fprintf(stderr, "tutti: work was left to the MPI because of %s\n", job.trouble);
   for (int outcome = 0; outcome < OUTCOMES; outcome++)
     for (int c = 0; c < COLLECTIVES; c++)
       for (int variable = 0; variable < 2; variable++) {
-        long n = calls[c][variable][outcome];
+        long n = tallies[c][variable][outcome];
         if (n > 0) fprintf(stderr, "tutti: %-24s %9ld  %s\n", call_names[c][variable], n, reasons[outcome]);
         all += n;
         served += outcome <= BY_BOTH ? n : 0;

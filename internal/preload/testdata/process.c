@@ -116,7 +116,7 @@ int main(int argc, char **argv) {
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
     MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    sum_ranks(comm, 80);
+    prove_busy(comm), sum_ranks(comm, 3);
     MPI_Group_free(&group), MPI_Comm_free(&comm);
     return MPI_Session_finalize(&session);
   }
@@ -153,7 +153,7 @@ int main(int argc, char **argv) {
     MPI_Comm_get_parent(&inter);
     if (inter == MPI_COMM_NULL) MPI_Comm_spawn(argv[0], argv + 1, 1, MPI_INFO_NULL, 0, WORLD, &inter, MPI_ERRCODES_IGNORE);
     MPI_Intercomm_merge(inter, 0, &merged);
-    sum_ranks(merged, 80);
+    prove_busy(merged), sum_ranks(merged, 3);
     MPI_Comm_free(&merged), MPI_Comm_disconnect(&inter);
   }
   sum_ranks(WORLD, 3);

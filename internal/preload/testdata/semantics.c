@@ -56,14 +56,17 @@ static void communicators(int many) {
     MPI_Comm comm;
     MPI_Comm_split(WORLD, rank == i % (size + 1), i % 2 ? rank : -rank, &comm);
     if (rank % 2) MPI_Comm_set_attr(comm, key, NULL);
-    sum_ranks(comm, 80);
+    prove_busy(comm), sum_ranks(comm, 20);
     if (rank % 2 == 0) MPI_Comm_set_attr(comm, key, NULL);
     MPI_Comm_free(&comm);
   }
 
   MPI_Comm *kept = malloc(many * sizeof *kept), half, inter;
   for (int i = 0, word = 0; i < many; i++) MPI_Comm_dup(WORLD, &kept[i]), MPI_Bcast(&word, 1, MPI_INT, 0, kept[i]);
-  for (int i = 0; i < many; i++) sum_ranks(kept[i], i % 10 ? 0 : 80), MPI_Comm_free(&kept[i]);
+  for (int i = 0; i < many; i++) {
+    if (i % 30 == 0) prove_busy(kept[i]), sum_ranks(kept[i], 20);
+    MPI_Comm_free(&kept[i]);
+  }
 
   MPI_Comm_split(WORLD, rank > 0, 0, &half);
   MPI_Intercomm_create(half, 0, WORLD, rank == 0, 0, &inter);
@@ -75,6 +78,7 @@ static void communicators(int many) {
 }
 
 static void *work(void *comm) {
+  prove_busy(*(MPI_Comm *)comm);
   for (int i = 0; i < 3; i++) usleep(rand() % 2000), sum_ranks(*(MPI_Comm *)comm, 60);
   return NULL;
 }

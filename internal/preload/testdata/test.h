@@ -24,7 +24,15 @@ static inline void find_place(void) {
   MPI_Comm_size(WORLD, &size);
 }
 
-// sum_ranks makes so many checked allreduces. Eighty prove a communicator busy.
+// prove_busy makes one long call, after which the library serves a communicator.
+static inline void prove_busy(MPI_Comm comm) {
+  enum { BYTES = 1 << 20 };
+  char *zeros = calloc(2, BYTES);
+  EXPECT(MPI_Reduce(zeros, zeros + BYTES, BYTES, MPI_BYTE, MPI_BOR, 0, comm) == MPI_SUCCESS);
+  free(zeros);
+}
+
+// sum_ranks makes so many checked allreduces.
 static inline void sum_ranks(MPI_Comm comm, int calls) {
   int own, members;
   MPI_Comm_rank(comm, &own);
