@@ -8,7 +8,7 @@ import (
 
 func checkAdd[T int32 | int64 | float32 | float64](t *testing.T, of Type) {
 	size := int(unsafe.Sizeof(T(0)))
-	for _, bytes := range []int{0, 8, 248, 256, 264, 1000, 16 << 10, 16<<10 + 8, 2*longestAdd + 72} {
+	for _, bytes := range []int{0, 8, 248, 256, 264, 1000, 16 << 10, 16<<10 + 8, 2*longestLoop + 72} {
 		n := bytes / size
 		got, src := make([]T, n+2), make([]T, n+1)
 		for i := range src {

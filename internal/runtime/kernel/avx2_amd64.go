@@ -98,6 +98,84 @@ func minFloat64(dst *byte, a *byte, b *byte, bytes int, stream bool)
 func maxFloat64(dst *byte, a *byte, b *byte, bytes int, stream bool)
 
 //go:noescape
+func logicalAnd8(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalOr8(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalXor8(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalAnd16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalOr16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalXor16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalAnd32(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalOr32(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalXor32(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalAnd64(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalOr64(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func logicalXor64(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func sumFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func productFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func minFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func maxFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func scaleFloat16(dst *byte, src *byte, bytes int, by float64, divide bool)
+
+//go:noescape
+func sumBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func productBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func minBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func maxBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func scaleBFloat16(dst *byte, src *byte, bytes int, by float64, divide bool)
+
+//go:noescape
+func wideSumFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func wideSumBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+
+//go:noescape
+func scaleFloat32(dst *byte, src *byte, bytes int, by float64, divide bool)
+
+//go:noescape
+func scaleFloat64(dst *byte, src *byte, bytes int, by float64, divide bool)
+
+//go:noescape
 func add32(dst *byte, src *byte, bytes int, avx512 bool)
 
 //go:noescape

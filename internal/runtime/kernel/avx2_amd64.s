@@ -1790,6 +1790,2038 @@ streamingLine:
 	VZEROUPPER
 	RET
 
+// func logicalAnd8(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalAnd8(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0101010101010101, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQB (AX)(SI*1), Y0, Y2
+	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQB 32(AX)(SI*1), Y0, Y3
+	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQB (AX)(SI*1), Y0, Y2
+	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQB 32(AX)(SI*1), Y0, Y3
+	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalOr8(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalOr8(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0101010101010101, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQB (AX)(SI*1), Y0, Y2
+	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQB 32(AX)(SI*1), Y0, Y3
+	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQB (AX)(SI*1), Y0, Y2
+	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQB 32(AX)(SI*1), Y0, Y3
+	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalXor8(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalXor8(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0101010101010101, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQB (AX)(SI*1), Y0, Y2
+	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQB 32(AX)(SI*1), Y0, Y3
+	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQB (AX)(SI*1), Y0, Y2
+	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQB 32(AX)(SI*1), Y0, Y3
+	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalAnd16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalAnd16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0001000100010001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQW (AX)(SI*1), Y0, Y2
+	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQW 32(AX)(SI*1), Y0, Y3
+	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQW (AX)(SI*1), Y0, Y2
+	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQW 32(AX)(SI*1), Y0, Y3
+	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalOr16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalOr16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0001000100010001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQW (AX)(SI*1), Y0, Y2
+	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQW 32(AX)(SI*1), Y0, Y3
+	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQW (AX)(SI*1), Y0, Y2
+	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQW 32(AX)(SI*1), Y0, Y3
+	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalXor16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalXor16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0001000100010001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQW (AX)(SI*1), Y0, Y2
+	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQW 32(AX)(SI*1), Y0, Y3
+	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQW (AX)(SI*1), Y0, Y2
+	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQW 32(AX)(SI*1), Y0, Y3
+	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalAnd32(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalAnd32(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000100000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQD (AX)(SI*1), Y0, Y2
+	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQD 32(AX)(SI*1), Y0, Y3
+	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQD (AX)(SI*1), Y0, Y2
+	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQD 32(AX)(SI*1), Y0, Y3
+	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalOr32(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalOr32(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000100000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQD (AX)(SI*1), Y0, Y2
+	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQD 32(AX)(SI*1), Y0, Y3
+	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQD (AX)(SI*1), Y0, Y2
+	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQD 32(AX)(SI*1), Y0, Y3
+	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalXor32(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalXor32(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000100000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQD (AX)(SI*1), Y0, Y2
+	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQD 32(AX)(SI*1), Y0, Y3
+	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQD (AX)(SI*1), Y0, Y2
+	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQD 32(AX)(SI*1), Y0, Y3
+	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalAnd64(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalAnd64(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQQ (AX)(SI*1), Y0, Y2
+	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
+	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQQ (AX)(SI*1), Y0, Y2
+	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPOR     Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
+	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPOR     Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalOr64(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalOr64(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQQ (AX)(SI*1), Y0, Y2
+	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
+	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQQ (AX)(SI*1), Y0, Y2
+	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPAND    Y3, Y2, Y2
+	VPANDN   Y1, Y2, Y2
+	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
+	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPAND    Y4, Y3, Y3
+	VPANDN   Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func logicalXor64(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·logicalXor64(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VPCMPEQQ (AX)(SI*1), Y0, Y2
+	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
+	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVDQU  Y2, (DX)(SI*1)
+	VMOVDQU  Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VPCMPEQQ (AX)(SI*1), Y0, Y2
+	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPXOR    Y3, Y2, Y2
+	VPAND    Y1, Y2, Y2
+	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
+	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPXOR    Y4, Y3, Y3
+	VPAND    Y1, Y3, Y3
+	VMOVNTDQ Y2, (DX)(SI*1)
+	VMOVNTDQ Y3, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func sumFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·sumFloat16(SB), NOSPLIT, $0-33
+	MOVQ  a+8(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  bytes+24(FP), BX
+	XORQ  SI, SI
+	MOVB  stream+32(FP), DI
+	TESTB DI, DI
+	JNZ   streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VCVTPH2PS   (AX)(SI*1), Y0
+	VCVTPH2PS   (CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X1
+	VCVTPH2PS   16(AX)(SI*1), Y0
+	VCVTPH2PS   16(CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y1, Y1
+	VCVTPH2PS   32(AX)(SI*1), Y0
+	VCVTPH2PS   32(CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X3
+	VCVTPH2PS   48(AX)(SI*1), Y0
+	VCVTPH2PS   48(CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y3, Y3
+	VMOVDQU     Y1, (DX)(SI*1)
+	VMOVDQU     Y3, 32(DX)(SI*1)
+	ADDQ        $0x40, SI
+	CMPQ        SI, BX
+	JB          cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VCVTPH2PS   (AX)(SI*1), Y0
+	VCVTPH2PS   (CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X1
+	VCVTPH2PS   16(AX)(SI*1), Y0
+	VCVTPH2PS   16(CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y1, Y1
+	VCVTPH2PS   32(AX)(SI*1), Y0
+	VCVTPH2PS   32(CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X3
+	VCVTPH2PS   48(AX)(SI*1), Y0
+	VCVTPH2PS   48(CX)(SI*1), Y2
+	VADDPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y3, Y3
+	VMOVNTDQ    Y1, (DX)(SI*1)
+	VMOVNTDQ    Y3, 32(DX)(SI*1)
+	ADDQ        $0x40, SI
+	CMPQ        SI, BX
+	JB          streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func productFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·productFloat16(SB), NOSPLIT, $0-33
+	MOVQ  a+8(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  bytes+24(FP), BX
+	XORQ  SI, SI
+	MOVB  stream+32(FP), DI
+	TESTB DI, DI
+	JNZ   streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VCVTPH2PS   (AX)(SI*1), Y0
+	VCVTPH2PS   (CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X1
+	VCVTPH2PS   16(AX)(SI*1), Y0
+	VCVTPH2PS   16(CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y1, Y1
+	VCVTPH2PS   32(AX)(SI*1), Y0
+	VCVTPH2PS   32(CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X3
+	VCVTPH2PS   48(AX)(SI*1), Y0
+	VCVTPH2PS   48(CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y3, Y3
+	VMOVDQU     Y1, (DX)(SI*1)
+	VMOVDQU     Y3, 32(DX)(SI*1)
+	ADDQ        $0x40, SI
+	CMPQ        SI, BX
+	JB          cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VCVTPH2PS   (AX)(SI*1), Y0
+	VCVTPH2PS   (CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X1
+	VCVTPH2PS   16(AX)(SI*1), Y0
+	VCVTPH2PS   16(CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y1, Y1
+	VCVTPH2PS   32(AX)(SI*1), Y0
+	VCVTPH2PS   32(CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X3
+	VCVTPH2PS   48(AX)(SI*1), Y0
+	VCVTPH2PS   48(CX)(SI*1), Y2
+	VMULPS      Y2, Y0, Y0
+	VCVTPS2PH   $0x00, Y0, X0
+	VINSERTI128 $0x01, X0, Y3, Y3
+	VMOVNTDQ    Y1, (DX)(SI*1)
+	VMOVNTDQ    Y3, 32(DX)(SI*1)
+	ADDQ        $0x40, SI
+	CMPQ        SI, BX
+	JB          streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func minFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·minFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x7fff7fff7fff7fff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7c007c007c007c00, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMINSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMINSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVDQU  Y3, (DX)(SI*1)
+	VMOVDQU  Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMINSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMINSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVNTDQ Y3, (DX)(SI*1)
+	VMOVNTDQ Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func maxFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·maxFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x7fff7fff7fff7fff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7c007c007c007c00, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMAXSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMAXSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVDQU  Y3, (DX)(SI*1)
+	VMOVDQU  Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMAXSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMAXSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVNTDQ Y3, (DX)(SI*1)
+	VMOVNTDQ Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scaleFloat16(dst *byte, src *byte, bytes int, by float64, divide bool)
+// Requires: AVX, AVX2, F16C, SSE2
+TEXT ·scaleFloat16(SB), NOSPLIT, $0-33
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         bytes+16(FP), DX
+	MOVSD        by+24(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Y0
+	MOVB         divide+32(FP), BL
+	TESTB        BL, BL
+	JNZ          quotients
+
+products:
+	VCVTPH2PS   (CX), Y1
+	VMULPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X2
+	VCVTPH2PS   16(CX), Y1
+	VMULPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X1
+	VINSERTI128 $0x01, X1, Y2, Y2
+	VMOVDQU     Y2, (AX)
+	VCVTPH2PS   32(CX), Y1
+	VMULPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X3
+	VCVTPH2PS   48(CX), Y1
+	VMULPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X1
+	VINSERTI128 $0x01, X1, Y3, Y3
+	VMOVDQU     Y3, 32(AX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, CX
+	SUBQ        $0x40, DX
+	JG          products
+	VZEROUPPER
+	RET
+
+quotients:
+	VCVTPH2PS   (CX), Y1
+	VDIVPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X2
+	VCVTPH2PS   16(CX), Y1
+	VDIVPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X1
+	VINSERTI128 $0x01, X1, Y2, Y2
+	VMOVDQU     Y2, (AX)
+	VCVTPH2PS   32(CX), Y1
+	VDIVPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X3
+	VCVTPH2PS   48(CX), Y1
+	VDIVPS      Y0, Y1, Y1
+	VCVTPS2PH   $0x00, Y1, X1
+	VINSERTI128 $0x01, X1, Y3, Y3
+	VMOVDQU     Y3, 32(AX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, CX
+	SUBQ        $0x40, DX
+	JG          quotients
+	VZEROUPPER
+	RET
+
+// func sumBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumBFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0xffff0000ffff0000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0001000100010001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7ffe7ffe7ffe7ffe, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU  (AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  (CX)(SI*1), Y6
+	VPSLLD   $0x10, Y6, Y5
+	VPAND    Y0, Y6, Y6
+	VADDPS   Y5, Y3, Y3
+	VADDPS   Y6, Y4, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y5, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y5
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  32(CX)(SI*1), Y7
+	VPSLLD   $0x10, Y7, Y6
+	VPAND    Y0, Y7, Y7
+	VADDPS   Y6, Y3, Y3
+	VADDPS   Y7, Y4, Y4
+	VPSRLD   $0x10, Y3, Y6
+	VPBLENDW $0xaa, Y4, Y6, Y6
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y6, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y6, Y6
+	VMOVDQU  Y5, (DX)(SI*1)
+	VMOVDQU  Y6, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU  (AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  (CX)(SI*1), Y6
+	VPSLLD   $0x10, Y6, Y5
+	VPAND    Y0, Y6, Y6
+	VADDPS   Y5, Y3, Y3
+	VADDPS   Y6, Y4, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y5, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y5
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  32(CX)(SI*1), Y7
+	VPSLLD   $0x10, Y7, Y6
+	VPAND    Y0, Y7, Y7
+	VADDPS   Y6, Y3, Y3
+	VADDPS   Y7, Y4, Y4
+	VPSRLD   $0x10, Y3, Y6
+	VPBLENDW $0xaa, Y4, Y6, Y6
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y6, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y6, Y6
+	VMOVNTDQ Y5, (DX)(SI*1)
+	VMOVNTDQ Y6, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func productBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·productBFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0xffff0000ffff0000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0001000100010001, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7ffe7ffe7ffe7ffe, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU  (AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  (CX)(SI*1), Y6
+	VPSLLD   $0x10, Y6, Y5
+	VPAND    Y0, Y6, Y6
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y6, Y4, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y5, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y5
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  32(CX)(SI*1), Y7
+	VPSLLD   $0x10, Y7, Y6
+	VPAND    Y0, Y7, Y7
+	VMULPS   Y6, Y3, Y3
+	VMULPS   Y7, Y4, Y4
+	VPSRLD   $0x10, Y3, Y6
+	VPBLENDW $0xaa, Y4, Y6, Y6
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y6, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y6, Y6
+	VMOVDQU  Y5, (DX)(SI*1)
+	VMOVDQU  Y6, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU  (AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  (CX)(SI*1), Y6
+	VPSLLD   $0x10, Y6, Y5
+	VPAND    Y0, Y6, Y6
+	VMULPS   Y5, Y3, Y3
+	VMULPS   Y6, Y4, Y4
+	VPSRLD   $0x10, Y3, Y5
+	VPBLENDW $0xaa, Y4, Y5, Y5
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y5, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y5, Y5
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPSLLD   $0x10, Y4, Y3
+	VPAND    Y0, Y4, Y4
+	VMOVDQU  32(CX)(SI*1), Y7
+	VPSLLD   $0x10, Y7, Y6
+	VPAND    Y0, Y7, Y7
+	VMULPS   Y6, Y3, Y3
+	VMULPS   Y7, Y4, Y4
+	VPSRLD   $0x10, Y3, Y6
+	VPBLENDW $0xaa, Y4, Y6, Y6
+	VPSLLD   $0x10, Y4, Y4
+	VPBLENDW $0xaa, Y4, Y3, Y4
+	VPAND    Y1, Y6, Y3
+	VPOR     Y2, Y3, Y3
+	VPAVGW   Y4, Y3, Y3
+	VPSRLW   $0x0f, Y3, Y3
+	VPADDW   Y3, Y6, Y6
+	VMOVNTDQ Y5, (DX)(SI*1)
+	VMOVNTDQ Y6, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func minBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·minBFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x7fff7fff7fff7fff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7f807f807f807f80, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMINSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMINSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVDQU  Y3, (DX)(SI*1)
+	VMOVDQU  Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMINSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMINSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVNTDQ Y3, (DX)(SI*1)
+	VMOVNTDQ Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func maxBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·maxBFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x7fff7fff7fff7fff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7f807f807f807f80, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMAXSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMAXSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVDQU  Y3, (DX)(SI*1)
+	VMOVDQU  Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU  (CX)(SI*1), Y2
+	VMOVDQU  (AX)(SI*1), Y3
+	VPAND    Y0, Y3, Y4
+	VPAND    Y0, Y2, Y5
+	VPMAXSW  Y5, Y4, Y4
+	VPCMPGTW Y1, Y4, Y4
+	VPAND    Y2, Y3, Y5
+	VPSRAW   $0x0f, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPXOR    Y5, Y2, Y2
+	VPMAXSW  Y2, Y3, Y3
+	VPXOR    Y5, Y3, Y3
+	VPOR     Y4, Y3, Y3
+	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(SI*1), Y4
+	VPAND    Y0, Y4, Y5
+	VPAND    Y0, Y2, Y6
+	VPMAXSW  Y6, Y5, Y5
+	VPCMPGTW Y1, Y5, Y5
+	VPAND    Y2, Y4, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPXOR    Y6, Y4, Y4
+	VPXOR    Y6, Y2, Y2
+	VPMAXSW  Y2, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVNTDQ Y3, (DX)(SI*1)
+	VMOVNTDQ Y4, 32(DX)(SI*1)
+	ADDQ     $0x40, SI
+	CMPQ     SI, BX
+	JB       streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scaleBFloat16(dst *byte, src *byte, bytes int, by float64, divide bool)
+// Requires: AVX, AVX2, SSE2
+TEXT ·scaleBFloat16(SB), NOSPLIT, $0-33
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         bytes+16(FP), DX
+	MOVSD        by+24(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $0xffff0000ffff0000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0001000100010001, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x7ffe7ffe7ffe7ffe, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVB         divide+32(FP), BL
+	TESTB        BL, BL
+	JNZ          quotients
+
+products:
+	VMOVDQU  (CX), Y5
+	VPSLLD   $0x10, Y5, Y4
+	VPAND    Y1, Y5, Y5
+	VMULPS   Y0, Y4, Y4
+	VMULPS   Y0, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y5
+	VPAND    Y2, Y6, Y4
+	VPOR     Y3, Y4, Y4
+	VPAVGW   Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y6
+	VMOVDQU  Y6, (AX)
+	VMOVDQU  32(CX), Y5
+	VPSLLD   $0x10, Y5, Y4
+	VPAND    Y1, Y5, Y5
+	VMULPS   Y0, Y4, Y4
+	VMULPS   Y0, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y5
+	VPAND    Y2, Y6, Y4
+	VPOR     Y3, Y4, Y4
+	VPAVGW   Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y6
+	VMOVDQU  Y6, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	SUBQ     $0x40, DX
+	JG       products
+	VZEROUPPER
+	RET
+
+quotients:
+	VMOVDQU  (CX), Y5
+	VPSLLD   $0x10, Y5, Y4
+	VPAND    Y1, Y5, Y5
+	VDIVPS   Y0, Y4, Y4
+	VDIVPS   Y0, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y5
+	VPAND    Y2, Y6, Y4
+	VPOR     Y3, Y4, Y4
+	VPAVGW   Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y6
+	VMOVDQU  Y6, (AX)
+	VMOVDQU  32(CX), Y5
+	VPSLLD   $0x10, Y5, Y4
+	VPAND    Y1, Y5, Y5
+	VDIVPS   Y0, Y4, Y4
+	VDIVPS   Y0, Y5, Y5
+	VPSRLD   $0x10, Y4, Y6
+	VPBLENDW $0xaa, Y5, Y6, Y6
+	VPSLLD   $0x10, Y5, Y5
+	VPBLENDW $0xaa, Y5, Y4, Y5
+	VPAND    Y2, Y6, Y4
+	VPOR     Y3, Y4, Y4
+	VPAVGW   Y5, Y4, Y4
+	VPSRLW   $0x0f, Y4, Y4
+	VPADDW   Y4, Y6, Y6
+	VMOVDQU  Y6, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	SUBQ     $0x40, DX
+	JG       quotients
+	VZEROUPPER
+	RET
+
+// func wideSumFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·wideSumFloat16(SB), NOSPLIT, $0-33
+	MOVQ  a+8(FP), AX
+	MOVQ  b+16(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  bytes+24(FP), BX
+	XORQ  SI, SI
+	MOVB  stream+32(FP), DI
+	TESTB DI, DI
+	JNZ   streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VCVTPH2PS (AX)(SI*1), Z0
+	VCVTPH2PS (CX)(SI*1), Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VCVTPH2PS 32(AX)(SI*1), Z1
+	VCVTPH2PS 32(CX)(SI*1), Z2
+	VADDPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y1
+	VMOVDQU   Y0, (DX)(SI*1)
+	VMOVDQU   Y1, 32(DX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, BX
+	JB        cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VCVTPH2PS (AX)(SI*1), Z0
+	VCVTPH2PS (CX)(SI*1), Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VCVTPH2PS 32(AX)(SI*1), Z1
+	VCVTPH2PS 32(CX)(SI*1), Z2
+	VADDPS    Z2, Z1, Z1
+	VCVTPS2PH $0x00, Z1, Y1
+	VMOVNTDQ  Y0, (DX)(SI*1)
+	VMOVNTDQ  Y1, 32(DX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, BX
+	JB        streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func wideSumBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·wideSumBFloat16(SB), NOSPLIT, $0-33
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0xffff0000ffff0000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $0x0001000000010000, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         $0x00007fff00007fff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         $0x0000800000008000, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Z3
+	MOVQ         dst+0(FP), DX
+	MOVQ         bytes+24(FP), BX
+	XORQ         SI, SI
+	MOVB         stream+32(FP), DI
+	TESTB        DI, DI
+	JNZ          streaming
+
+cached:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        cachedLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (DX)(DI*1)
+
+cachedLine:
+	VMOVDQU64  (AX)(SI*1), Z5
+	VPSLLD     $0x10, Z5, Z4
+	VPANDD     Z0, Z5, Z5
+	VMOVDQU64  (CX)(SI*1), Z7
+	VPSLLD     $0x10, Z7, Z6
+	VPANDD     Z0, Z7, Z7
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z7, Z5, Z5
+	VPTESTMD   Z1, Z4, K1
+	VPADDD     Z2, Z4, Z6
+	VPADDD     Z3, Z4, K1, Z6
+	VPSRLD     $0x10, Z6, Z6
+	VPTESTMD   Z1, Z5, K1
+	VPADDD     Z2, Z5, Z4
+	VPADDD     Z3, Z5, K1, Z4
+	VPTERNLOGD $0xd8, Z0, Z4, Z6
+	VMOVDQU64  Z6, (DX)(SI*1)
+	ADDQ       $0x40, SI
+	CMPQ       SI, BX
+	JB         cached
+	VZEROUPPER
+	RET
+
+streaming:
+	LEAQ       1024(SI), DI
+	CMPQ       DI, BX
+	JAE        streamingLine
+	PREFETCHT0 (AX)(DI*1)
+	PREFETCHT0 (CX)(DI*1)
+
+streamingLine:
+	VMOVDQU64  (AX)(SI*1), Z5
+	VPSLLD     $0x10, Z5, Z4
+	VPANDD     Z0, Z5, Z5
+	VMOVDQU64  (CX)(SI*1), Z7
+	VPSLLD     $0x10, Z7, Z6
+	VPANDD     Z0, Z7, Z7
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z7, Z5, Z5
+	VPTESTMD   Z1, Z4, K1
+	VPADDD     Z2, Z4, Z6
+	VPADDD     Z3, Z4, K1, Z6
+	VPSRLD     $0x10, Z6, Z6
+	VPTESTMD   Z1, Z5, K1
+	VPADDD     Z2, Z5, Z4
+	VPADDD     Z3, Z5, K1, Z4
+	VPTERNLOGD $0xd8, Z0, Z4, Z6
+	VMOVNTDQ   Z6, (DX)(SI*1)
+	ADDQ       $0x40, SI
+	CMPQ       SI, BX
+	JB         streaming
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func scaleFloat32(dst *byte, src *byte, bytes int, by float64, divide bool)
+// Requires: AVX, AVX2, SSE2
+TEXT ·scaleFloat32(SB), NOSPLIT, $0-33
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         bytes+16(FP), DX
+	MOVSD        by+24(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Y0
+	MOVB         divide+32(FP), BL
+	TESTB        BL, BL
+	JNZ          quotients
+
+products:
+	VMOVDQU (CX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VMOVDQU 32(CX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVDQU Y1, 32(AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	SUBQ    $0x40, DX
+	JG      products
+	VZEROUPPER
+	RET
+
+quotients:
+	VMOVDQU (CX), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VMOVDQU 32(CX), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVDQU Y1, 32(AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	SUBQ    $0x40, DX
+	JG      quotients
+	VZEROUPPER
+	RET
+
+// func scaleFloat64(dst *byte, src *byte, bytes int, by float64, divide bool)
+// Requires: AVX, AVX2, SSE2
+TEXT ·scaleFloat64(SB), NOSPLIT, $0-33
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         bytes+16(FP), DX
+	MOVSD        by+24(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVB         divide+32(FP), BL
+	TESTB        BL, BL
+	JNZ          quotients
+
+products:
+	VMOVDQU (CX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VMOVDQU 32(CX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVDQU Y1, 32(AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	SUBQ    $0x40, DX
+	JG      products
+	VZEROUPPER
+	RET
+
+quotients:
+	VMOVDQU (CX), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVDQU Y1, (AX)
+	VMOVDQU 32(CX), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVDQU Y1, 32(AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, CX
+	SUBQ    $0x40, DX
+	JG      quotients
+	VZEROUPPER
+	RET
+
 // func add32(dst *byte, src *byte, bytes int, avx512 bool)
 // Requires: AVX, AVX2, AVX512F
 TEXT ·add32(SB), NOSPLIT, $0-25

@@ -3,9 +3,11 @@ package kernel
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -28,6 +30,34 @@ func BenchmarkSumFloat64(b *testing.B) {
 		run("go", plain[Float64][Sum])
 		run("cached", cached)
 		run("streaming", streaming)
+	}
+}
+
+// BenchmarkHalvesAgainstFloat32 sums as many bytes of each type, in turns, and reports the ratios of their times.
+func BenchmarkHalvesAgainstFloat32(b *testing.B) {
+	for _, size := range []int{1 << 10, 8 << 10, 64 << 10, 256 << 10, 4 << 20} {
+		b.Run(fmt.Sprintf("bytes=%d", size), func(b *testing.B) {
+			ones := unsafe.Pointer(&slices.Repeat([]uint16{0x3c00}, size/2)[0]) // normal numbers in every type
+			dst, x, y := buffer(size), buffer(size), buffer(size)
+			Copy(x, ones, size)
+			Copy(y, ones, size)
+			spent := map[Type]time.Duration{}
+			for b.Loop() {
+				for _, t := range []Type{Float32, Float16, BFloat16} {
+					sum, _ := Lookup(Sum, t)
+					began := time.Now()
+					for range 16 << 20 / size {
+						sum(dst, x, y, size)
+					}
+					spent[t] += time.Since(began)
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(b.N)*(16<<20)/float64(spent[Float32]), "float32-GB/s")
+			for _, t := range []Type{Float16, BFloat16} {
+				b.ReportMetric(float64(spent[t])/float64(spent[Float32]), t.String()+"/float32")
+			}
+		})
 	}
 }
 

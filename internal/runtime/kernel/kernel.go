@@ -1,8 +1,8 @@
 // Package kernel holds the loops that touch every byte of a collective: reductions and copies.
 //
-// Each has a Go version. On x86-64 with AVX2, outside race builds, vector versions take over and
-// give the same bits, except for the payload of a NaN. Vector loops cannot be preempted, so
-// callers keep each call to a segment or less.
+// Each has a Go version. On x86-64 with AVX2, outside race builds, vector versions take over, as they
+// do on arm64 for 16-bit floats. They give the same bits, except for the sign and payload of a NaN. Vector
+// loops cannot be preempted, so callers keep each call to a segment or less.
 package kernel
 
 import "unsafe"
@@ -19,10 +19,14 @@ const (
 	And
 	Or
 	Xor
-	ops = iota
+	LogicalAnd // these take any integer but 0 for true, and give 0 or 1
+	LogicalOr
+	LogicalXor
+	Average // reduces as Sum does, and leaves the caller to Divide
+	ops     = iota
 )
 
-var opNames = [ops]string{"sum", "product", "min", "max", "and", "or", "xor"}
+var opNames = [ops]string{"sum", "product", "min", "max", "and", "or", "xor", "logical and", "logical or", "logical xor", "average"}
 
 func (op Op) String() string { return opNames[op] }
 
@@ -35,6 +39,12 @@ type Reducer func(dst, a, b unsafe.Pointer, bytes int)
 func Lookup(op Op, t Type) (cached, streaming Reducer) {
 	if op >= ops || t >= types {
 		return nil, nil
+	}
+	if op == Average && plainDividers[t.part()] != nil {
+		op = Sum
+	}
+	if And <= op && op <= Xor && (t == Float16 || t == BFloat16) { // only one that is declared as uint16 can come here
+		t = Uint16
 	}
 	if op == Sum {
 		t = t.part()

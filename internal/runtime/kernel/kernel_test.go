@@ -59,6 +59,8 @@ func draw[T any](random *rand.Rand, n int, awkward []T) []T {
 func sameBits(t Type, got, want []byte) bool {
 	g, w := unsafe.Pointer(unsafe.SliceData(got)), unsafe.Pointer(unsafe.SliceData(want))
 	switch t.part() {
+	case Float16, BFloat16:
+		return slices.EqualFunc(elements[uint16](g, len(got)), elements[uint16](w, len(want)), references[t].same)
 	case Float32:
 		return slices.EqualFunc(elements[float32](g, len(got)), elements[float32](w, len(want)), sameFloat)
 	case Float64:
@@ -81,6 +83,13 @@ func lengths() []int {
 
 func checkType[T number](t *testing.T, awkward []T, loops map[Op]func(x, y T) T) {
 	elem, _ := TypeOf(reflect.TypeFor[T]())
+	checkAs(t, elem, awkward, loops)
+}
+
+func checkAs[T number](t *testing.T, elem Type, awkward []T, loops map[Op]func(x, y T) T) {
+	if elem >= Float32 {
+		loops[Average] = loops[Sum]
+	}
 	for op := range Op(ops) {
 		t.Run(elem.String()+"/"+op.String(), func(t *testing.T) {
 			cached, streaming := Lookup(op, elem)
@@ -134,11 +143,18 @@ func withOrder[T ordered]() map[Op]func(x, y T) T {
 	return loops
 }
 
-func checkInteger[T integer](t *testing.T) {
-	loops := withOrder[T]()
+func withBitwise[T integer](loops map[Op]func(x, y T) T) map[Op]func(x, y T) T {
 	loops[And] = func(x, y T) T { return x & y }
 	loops[Or] = func(x, y T) T { return x | y }
 	loops[Xor] = func(x, y T) T { return x ^ y }
+	return loops
+}
+
+func checkInteger[T integer](t *testing.T) {
+	loops, truth := withBitwise(withOrder[T]()), map[bool]T{true: 1}
+	loops[LogicalAnd] = func(x, y T) T { return truth[x != 0 && y != 0] }
+	loops[LogicalOr] = func(x, y T) T { return truth[x != 0 || y != 0] }
+	loops[LogicalXor] = func(x, y T) T { return truth[(x != 0) != (y != 0)] }
 	top := T(1) << (8*unsafe.Sizeof(T(0)) - 1)
 	checkType(t, []T{0, 1, ^T(0), top, top - 1, top + 1}, loops)
 }
@@ -158,6 +174,9 @@ func TestReducersEqualPlainLoops(t *testing.T) {
 	}
 	checkType(t, []complex64{0, 1i, -1, 2 + 3i}, arithmetic[complex64]())
 	checkType(t, []complex128{0, 1i, -1, 2 + 3i}, arithmetic[complex128]())
+	for elem, r := range references {
+		checkAs(t, elem, r.awkward(), withBitwise(r.loops()))
+	}
 }
 
 func TestCopies(t *testing.T) {

@@ -5,7 +5,7 @@ import "reflect"
 // Type is an element type that has built-in operators.
 type Type uint8
 
-// Go's int, uint and uintptr count as the type of their size.
+// Go's int, uint and uintptr count as the type of their size, and bool as Uint8.
 const (
 	Int8 Type = iota
 	Int16
@@ -19,16 +19,26 @@ const (
 	Float64
 	Complex64
 	Complex128
+	Float16
+	BFloat16
 	types = iota
 )
 
-var kinds = [types]reflect.Kind{
+var kinds = [...]reflect.Kind{
 	reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64,
 	reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64,
 	reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128,
 }
 
-func (t Type) String() string { return kinds[t].String() }
+func (t Type) String() string {
+	switch t {
+	case Float16:
+		return "float16"
+	case BFloat16:
+		return "bfloat16"
+	}
+	return kinds[t].String()
+}
 
 // part is the type of a complex number's two halves, and any other type itself.
 func (t Type) part() Type {
@@ -43,14 +53,23 @@ func (t Type) part() Type {
 
 // TypeOf finds the Type that underlies a Go type, named or not.
 func TypeOf(t reflect.Type) (Type, bool) {
+	if half, ok := halfOf(t); ok {
+		return half, true
+	}
+	return typeOfKind(t)
+}
+
+func typeOfKind(t reflect.Type) (Type, bool) {
 	kind := t.Kind()
 	switch kind {
+	case reflect.Bool:
+		return Uint8, true
 	case reflect.Int:
 		return ofSize(t, Int32, Int64), true
 	case reflect.Uint, reflect.Uintptr:
 		return ofSize(t, Uint32, Uint64), true
 	}
-	for found := range Type(types) {
+	for found := range Type(len(kinds)) {
 		if kinds[found] == kind {
 			return found, true
 		}
@@ -68,8 +87,6 @@ func ofSize(t reflect.Type, four, eight Type) Type {
 // HasPointers reports whether a value of the type refers to other memory, and so cannot be sent as bytes.
 func HasPointers(t reflect.Type) bool {
 	switch t.Kind() {
-	case reflect.Bool:
-		return false
 	case reflect.Array:
 		return t.Len() > 0 && HasPointers(t.Elem())
 	case reflect.Struct:
@@ -80,6 +97,6 @@ func HasPointers(t reflect.Type) bool {
 		}
 		return false
 	}
-	_, number := TypeOf(t)
+	_, number := typeOfKind(t)
 	return !number
 }

@@ -11,8 +11,6 @@ import (
 //go:generate go run -tags generate ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg kernel
 
 const (
-	line = 64 // bytes in a cache line
-
 	// The built-in copy wins below this length in BenchmarkHandOver.
 	minOwnCopy    = 2 << 10
 	maxVectorCopy = 16 << 10 // and above this one, unless string copies are fast
@@ -22,61 +20,32 @@ const (
 // Intel only. AMD's cores gained that in about the years in which they gained AVX-512.
 var fastStrings = cpu.X86.HasERMS && cpu.X86.HasAVX512
 
-// A vectorLoop takes a positive number of whole lines. To stream, dst must start on one.
-type vectorLoop func(dst, a, b *byte, bytes int, stream bool)
-
-var vectorLoops = [types][ops]vectorLoop{
-	Int8:    {sum8, nil, minInt8, maxInt8, andBits, orBits, xorBits},
-	Int16:   {sum16, nil, minInt16, maxInt16, andBits, orBits, xorBits},
-	Int32:   {sum32, nil, minInt32, maxInt32, andBits, orBits, xorBits},
-	Int64:   {sum64, nil, minInt64, maxInt64, andBits, orBits, xorBits},
-	Uint8:   {sum8, nil, minUint8, maxUint8, andBits, orBits, xorBits},
-	Uint16:  {sum16, nil, minUint16, maxUint16, andBits, orBits, xorBits},
-	Uint32:  {sum32, nil, minUint32, maxUint32, andBits, orBits, xorBits},
-	Uint64:  {sum64, nil, minUint64, maxUint64, andBits, orBits, xorBits},
-	Float32: {sumFloat32, productFloat32, minFloat32, maxFloat32},
-	Float64: {sumFloat64, productFloat64, minFloat64, maxFloat64},
-}
-
-// accelerate gives whole lines to the vector loop, and what is left at the ends to plain.
-func accelerate(op Op, t Type, plain Reducer) (cached, streaming Reducer) {
-	vector := vectorLoops[t][op]
-	if vector == nil || !cpu.X86.HasAVX2 {
-		return plain, plain
+func processorLoops() (loops [types][ops]vectorLoop, scalers [types]vectorScaler) {
+	if !cpu.X86.HasAVX2 {
+		return loops, scalers
 	}
-	cached = func(dst, a, b unsafe.Pointer, bytes int) {
-		if bytes < line {
-			plain(dst, a, b, bytes)
-			return
-		}
-		body := bytes &^ (line - 1)
-		vector((*byte)(dst), (*byte)(a), (*byte)(b), body, false)
-		if body < bytes {
-			plain(unsafe.Add(dst, body), unsafe.Add(a, body), unsafe.Add(b, body), bytes-body)
-		}
+	loops = [types][ops]vectorLoop{
+		Int8:     {sum8, nil, minInt8, maxInt8, andBits, orBits, xorBits, logicalAnd8, logicalOr8, logicalXor8},
+		Uint8:    {sum8, nil, minUint8, maxUint8, andBits, orBits, xorBits, logicalAnd8, logicalOr8, logicalXor8},
+		Int16:    {sum16, nil, minInt16, maxInt16, andBits, orBits, xorBits, logicalAnd16, logicalOr16, logicalXor16},
+		Uint16:   {sum16, nil, minUint16, maxUint16, andBits, orBits, xorBits, logicalAnd16, logicalOr16, logicalXor16},
+		Int32:    {sum32, nil, minInt32, maxInt32, andBits, orBits, xorBits, logicalAnd32, logicalOr32, logicalXor32},
+		Uint32:   {sum32, nil, minUint32, maxUint32, andBits, orBits, xorBits, logicalAnd32, logicalOr32, logicalXor32},
+		Int64:    {sum64, nil, minInt64, maxInt64, andBits, orBits, xorBits, logicalAnd64, logicalOr64, logicalXor64},
+		Uint64:   {sum64, nil, minUint64, maxUint64, andBits, orBits, xorBits, logicalAnd64, logicalOr64, logicalXor64},
+		Float32:  {sumFloat32, productFloat32, minFloat32, maxFloat32},
+		Float64:  {sumFloat64, productFloat64, minFloat64, maxFloat64},
+		BFloat16: {sumBFloat16, productBFloat16, minBFloat16, maxBFloat16},
 	}
-	streaming = func(dst, a, b unsafe.Pointer, bytes int) {
-		head, end := wholeLines(dst, bytes)
-		if end <= head {
-			cached(dst, a, b, bytes)
-			return
-		}
-		plain(dst, a, b, head)
-		if end < bytes {
-			plain(unsafe.Add(dst, end), unsafe.Add(a, end), unsafe.Add(b, end), bytes-end)
-		}
-		vector(byteAt(dst, head), byteAt(a, head), byteAt(b, head), end-head, true)
+	scalers = [types]vectorScaler{Float32: scaleFloat32, Float64: scaleFloat64, BFloat16: scaleBFloat16}
+	if cpu.X86.HasF16C {
+		loops[Float16], scalers[Float16] = [ops]vectorLoop{sumFloat16, productFloat16, minFloat16, maxFloat16}, scaleFloat16
 	}
-	return cached, streaming
+	if cpu.X86.HasAVX512F {
+		loops[Float16][Sum], loops[BFloat16][Sum] = wideSumFloat16, wideSumBFloat16
+	}
+	return loops, scalers
 }
-
-// wholeLines gives the offsets between which the range covers whole cache lines.
-func wholeLines(p unsafe.Pointer, bytes int) (start, end int) {
-	start = int(-uintptr(p) % line)
-	return start, start + (bytes-start)&^(line-1)
-}
-
-func byteAt(p unsafe.Pointer, offset int) *byte { return (*byte)(unsafe.Add(p, offset)) }
 
 // Copy copies between ranges that are the same or do not overlap.
 func Copy(dst, src unsafe.Pointer, bytes int) {

@@ -4,8 +4,6 @@ package kernel
 
 import "unsafe"
 
-func accelerate(_ Op, _ Type, plain Reducer) (cached, streaming Reducer) { return plain, plain }
-
 // Copy copies between ranges that are the same or do not overlap.
 func Copy(dst, src unsafe.Pointer, bytes int) { plainCopy(dst, src, bytes) }
 
