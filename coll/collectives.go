@@ -25,6 +25,15 @@ func AllReduce[T any](team *Team, dst, src []T, op Op[T], opts ...Option) error 
 	return team.do(reducing(new(engine.Call), pattern.AllReduce, dst, src, op, 0), opts)
 }
 
+// AllReduceSlices is [AllReduce] on the slices of each list as if they lay end to end, at about the cost
+// of one call. Only the total length must be alike, in the two lists and on all ranks. To work in place,
+// pass one list as both. The slices travel through a buffer of the team's, so [Symmetric] has no effect.
+func AllReduceSlices[T any](team *Team, dst, src [][]T, op Op[T], opts ...Option) error {
+	var c engine.Call
+	c.Operator = op.resolve()
+	return team.doListed(&c, &engine.Lists{Slices: engine.BindSlices(&c, dst, src)}, opts)
+}
+
 // Gather copies each rank's src into its share of the root's dst.
 func Gather[T any](team *Team, dst, src []T, root int, opts ...Option) error {
 	return team.do(moving(new(engine.Call), pattern.Gather, dst, src, root), opts)

@@ -27,7 +27,7 @@ func ReduceGlobal[T any](team *Team, src *pgas.Global[T], op Op[T]) (result T, e
 		return result, err
 	}
 	if total := f.foldAll(totals); total.present {
-		return total.value, nil
+		return f.finish(total.value, src.Len()), nil
 	}
 	return result, team.team.Fail(errors.New("reduce of a global array: it is empty"))
 }
@@ -55,7 +55,7 @@ func ScanGlobal[T any](team *Team, dst, src *pgas.Global[T], op Op[T]) error {
 			running, earlier = f.fold(earlier, lower[row]), f.fold(earlier, rows[row])
 		}
 		running = f.fold(running, optional[T]{value, true})
-		out[i] = running.value
+		out[i] = f.finish(running.value, src.Index(i)+1)
 	}
 	return nil
 }
@@ -70,6 +70,7 @@ type optional[T any] struct {
 type folder[T any] struct {
 	operator *engine.Operator
 	reduce   kernel.Reducer
+	elem     kernel.Type // if the operator is built in
 	ranks    int
 	operand  string
 	a, b     T // operands, kept here so that each fold does not allocate them
@@ -87,6 +88,7 @@ func newFolder[T any](team *Team, op Op[T], name string, arrays ...*pgas.Global[
 	if err != nil {
 		return nil, team.team.Fail(fmt.Errorf("%s of a global array: rank %d: %w", name, team.Rank(), err))
 	}
+	f.elem, _ = kernel.TypeOf(reflect.TypeFor[T]())
 	f.operand = "a global " + name
 	for _, a := range arrays {
 		f.operand += fmt.Sprintf(" of %d elements in blocks of %d at %s", a.Len(), a.BlockSize(), locate(team, a.Array().Local()))
@@ -125,6 +127,16 @@ func (f *folder[T]) fold(a, b optional[T]) optional[T] {
 	f.a, f.b = a.value, b.value
 	f.reduce(unsafe.Pointer(&f.a), unsafe.Pointer(&f.a), unsafe.Pointer(&f.b), int(unsafe.Sizeof(f.a)))
 	return optional[T]{f.a, true}
+}
+
+// finish gives the result for a fold of so many elements.
+func (f *folder[T]) finish(folded T, count int) T {
+	if !f.operator.Averages() {
+		return folded
+	}
+	f.a = folded
+	kernel.Divide(f.elem, unsafe.Pointer(&f.a), unsafe.Pointer(&f.a), int(unsafe.Sizeof(f.a)), float64(count))
+	return f.a
 }
 
 func (f *folder[T]) foldAll(values []optional[T]) (total optional[T]) {

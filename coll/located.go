@@ -2,8 +2,11 @@ package coll
 
 import (
 	"cmp"
+	"reflect"
 	"sync"
 	"unsafe"
+
+	"github.com/tutti-hpc/tutti/internal/runtime/kernel"
 )
 
 // Located is a value with the place it came from, such as a rank or a global index.
@@ -43,15 +46,25 @@ func (l locator[T]) String() string {
 
 func (l locator[T]) Reduce(dst, a, b unsafe.Pointer, bytes int) {
 	out, left, right := elements[Located[T]](dst, bytes), elements[Located[T]](a, bytes), elements[Located[T]](b, bytes)
+	widen := kernel.Widener(reflect.TypeFor[T]())
 	for i, best := range left {
-		other := right[i]
-		order := cmp.Compare(other.Value, best.Value) * int(l.sign)
-		if best.Value != best.Value || other.Value != other.Value {
-			order = cmp.Compare(best.Value, other.Value) // which puts NaN lowest
+		other, order := right[i], 0
+		if widen != nil {
+			order = prefer(widen(uint16(other.Value)), widen(uint16(best.Value)), l.sign)
+		} else {
+			order = prefer(other.Value, best.Value, l.sign)
 		}
 		if order > 0 || order == 0 && other.Index < best.Index {
 			best = other
 		}
 		out[i] = best
 	}
+}
+
+// prefer is positive if a wins over b, and negative if b wins.
+func prefer[T ordered](a, b T, sign int8) int {
+	if a != a || b != b {
+		return cmp.Compare(b, a) // which puts NaN lowest
+	}
+	return cmp.Compare(a, b) * int(sign)
 }

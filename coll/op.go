@@ -29,17 +29,26 @@ type (
 	number  interface {
 		ordered | ~complex64 | ~complex128
 	}
+	logical    interface{ integer | ~bool }
+	fractional interface {
+		~uint16 | ~float32 | ~float64 | ~complex64 | ~complex128
+	}
 )
 
 var builtins = [...]engine.Operator{
 	{Builtin: kernel.Sum}, {Builtin: kernel.Product}, {Builtin: kernel.Min}, {Builtin: kernel.Max},
 	{Builtin: kernel.And}, {Builtin: kernel.Or}, {Builtin: kernel.Xor},
+	{Builtin: kernel.LogicalAnd}, {Builtin: kernel.LogicalOr}, {Builtin: kernel.LogicalXor}, {Builtin: kernel.Average},
 }
 
 func custom[T any](op engine.Custom) Operator[T] { return Operator[T]{&engine.Operator{Custom: op}} }
 
 // Sum adds integers, floats or complex numbers.
 func Sum[T number]() Operator[T] { return Operator[T]{&builtins[kernel.Sum]} }
+
+// Average is [Sum], divided by the number of operands, so in a scan it is the running mean. It overflows
+// where Sum does. It takes floats, also 16-bit ones, and complex numbers; on any other uint16 the call fails.
+func Average[T fractional]() Operator[T] { return Operator[T]{&builtins[kernel.Average]} }
 
 // Product multiplies integers, floats or complex numbers.
 func Product[T number]() Operator[T] { return Operator[T]{&builtins[kernel.Product]} }
@@ -58,6 +67,16 @@ func Or[T integer]() Operator[T] { return Operator[T]{&builtins[kernel.Or]} }
 
 // Xor is the bitwise exclusive or of integers.
 func Xor[T integer]() Operator[T] { return Operator[T]{&builtins[kernel.Xor]} }
+
+// LogicalAnd is true where all operands are. The logical operators take bools, and integers as MPI does:
+// all but 0 are true, and two combine to 0 or 1.
+func LogicalAnd[T logical]() Operator[T] { return Operator[T]{&builtins[kernel.LogicalAnd]} }
+
+// LogicalOr is true where any operand is.
+func LogicalOr[T logical]() Operator[T] { return Operator[T]{&builtins[kernel.LogicalOr]} }
+
+// LogicalXor is true where an odd number of operands are.
+func LogicalXor[T logical]() Operator[T] { return Operator[T]{&builtins[kernel.LogicalXor]} }
 
 // NewOp makes an operator of a function that sets each dst[i] to a[i] combined with b[i]. The three
 // slices have the same length, dst may be the same slice as a or b, and f must not keep them.

@@ -34,6 +34,8 @@ func TestOperatorsAndTypes(t *testing.T) {
 		full   bool
 	}
 	type at = coll.Located[float64]
+	type halfAt = coll.Located[coll.Float16]
+	h, b := coll.NewFloat16, coll.NewBFloat16
 	join := coll.NewOp(func(dst, a, b []box) {
 		for i := range dst {
 			dst[i] = box{a[i].lo, b[i].hi, a[i].full && b[i].full}
@@ -56,6 +58,19 @@ func TestOperatorsAndTypes(t *testing.T) {
 			reduces[uint8](team, coll.And, 0b100, 0b110, 0b101, 0b111),
 			reduces[int32](team, coll.Or, 7, 1, 2, 4),
 			reduces[uintptr](team, coll.Xor, 2, 1, 2, 1),
+			reduces(team, coll.LogicalAnd, false, true, false, true),
+			reduces[int16](team, coll.LogicalAnd, 1, 2, -4, 256),
+			reduces(team, coll.LogicalOr, true, false, true, true),
+			reduces(team, coll.LogicalXor, false, true, false, true),
+			reduces[uint64](team, coll.LogicalXor, 0, 1<<40, 0, 6),
+			reduces[celsius](team, coll.Average, 2.5, 1, 2, 4.5),
+			reduces[complex64](team, coll.Average, 1+2i, 3, 2i, 4i),
+			reduces(team, coll.Sum, h(-0.25), h(1.5), h(-2), h(0.25)),
+			reduces(team, coll.Average, h(0.3333), h(1), h(0), h(0)),
+			reduces(team, coll.Min, h(-3), h(-1), h(-3), h(2)),
+			reduces(team, coll.MaxLoc, halfAt{h(1), 2}, halfAt{h(-1), 0}, halfAt{h(-3), 1}, halfAt{h(1), 2}),
+			reduces(team, coll.Product, b(-0x1p100), b(0x1p90), b(-4), b(256)),
+			reduces(team, coll.Average, b(5), b(-1), b(7), b(9)),
 			reduces(team, coll.Max, nan, 1, nan, 3),
 			reduces(team, coll.Min, minusZero, 0, minusZero, 0),
 			reduces(team, coll.MinLoc, at{1, 4}, at{1, 9}, at{2, 0}, at{1, 4}),

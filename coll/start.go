@@ -1,6 +1,7 @@
 package coll
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -31,6 +32,23 @@ func (r *Request) Test() (done bool, err error) {
 	return r.request.Test()
 }
 
+// Done gives a channel that is closed when the call is done, for a select. [Request.Wait] then gives its error.
+func (r *Request) Done() <-chan struct{} {
+	if r == nil || r.request == nil {
+		return engine.Closed
+	}
+	return r.request.Done()
+}
+
+// WaitAll returns when all the calls are done, even if some fail, and gives the first of their errors.
+// They may be on different teams, and in any order.
+func WaitAll(requests ...*Request) (first error) {
+	for _, r := range requests {
+		first = cmp.Or(first, r.Wait())
+	}
+	return first
+}
+
 // StartBarrier starts [Barrier]. With [Request.Wait] it is the split-phase barrier: notify, work, wait.
 func StartBarrier(team *Team, opts ...Option) (*Request, error) {
 	return team.start(new(engine.Call), opts)
@@ -49,6 +67,13 @@ func StartReduce[T any](team *Team, dst, src []T, op Op[T], root int, opts ...Op
 // StartAllReduce starts [AllReduce].
 func StartAllReduce[T any](team *Team, dst, src []T, op Op[T], opts ...Option) (*Request, error) {
 	return team.start(reducing(new(engine.Call), pattern.AllReduce, dst, src, op, 0), opts)
+}
+
+// StartAllReduceSlices starts [AllReduceSlices].
+func StartAllReduceSlices[T any](team *Team, dst, src [][]T, op Op[T], opts ...Option) (*Request, error) {
+	var c engine.Call
+	c.Operator = op.resolve()
+	return team.start(c.With(&engine.Lists{Slices: engine.BindSlices(&c, dst, src)}), opts)
 }
 
 // StartGather starts [Gather].

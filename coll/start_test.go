@@ -3,6 +3,7 @@ package coll_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 
@@ -77,5 +78,72 @@ func TestAWaitReturnsWhileAnotherGoroutineWaitsForALaterCall(t *testing.T) {
 		close(firstDone)
 		group.Wait()
 		return errors.Join(firstErr, secondErr)
+	})
+}
+
+// Each rank waits in another order, and for teams that the others have yet to reach.
+func TestWaitAllAndChannelsFinishCallsOnSeveralTeams(t *testing.T) {
+	onTransports(t, func(t *testing.T, transport string) {
+		runJob(t, transport, 3, func(_ *pgas.Rank, world *coll.Team) error {
+			other, err := world.Dup()
+			requests, results := make([]*coll.Request, 8), make([][]int64, 8)
+			for i := 0; i < len(requests) && err == nil; i++ {
+				results[i] = slices.Repeat([]int64{int64(i)}, 1<<(2*i))
+				requests[i], err = coll.StartAllReduce([]*coll.Team{world, other}[i%2], results[i], results[i], coll.Sum)
+			}
+			if err != nil {
+				return err
+			}
+			switch world.Rank() {
+			case 0:
+				err = coll.WaitAll(requests...)
+			case 1:
+				slices.Reverse(requests)
+				err = coll.WaitAll(requests...)
+			default:
+				for a, b := requests[7].Done(), requests[6].Done(); a != nil || b != nil; {
+					select {
+					case <-a:
+						a = nil
+					case <-b:
+						b = nil
+					}
+				}
+			}
+			for i, result := range results {
+				err = errors.Join(err, allAre(fmt.Sprint("call ", i), result, int64(3*i)))
+				<-requests[i].Done()
+			}
+			return err
+		})
+	})
+}
+
+func TestAChannelIsOpenUntilItsCallFails(t *testing.T) {
+	asked := make(chan struct{})
+	runJob(t, "local", 2, func(_ *pgas.Rank, world *coll.Team) error {
+		team, err := world.Dup()
+		if err != nil {
+			return err
+		}
+		if world.Rank() == 1 {
+			<-asked
+			return errors.Join(mentions(coll.Broadcast(team, ints(1), 5), "root 5"), coll.Barrier(world))
+		}
+		failing, err := coll.StartBarrier(team)
+		later, laterErr := coll.StartBarrier(world)
+		select {
+		case <-failing.Done():
+			err = errors.New("the barrier is done before rank 1 has entered it")
+		default:
+		}
+		close(asked)
+		<-failing.Done()
+		<-(*coll.Request)(nil).Done()
+		err = errors.Join(err, laterErr, mentions(coll.WaitAll(failing, later, nil), "root 5"), coll.WaitAll())
+		if done, _ := later.Test(); !done {
+			return errors.New("WaitAll has stopped at the first error")
+		}
+		return err
 	})
 }

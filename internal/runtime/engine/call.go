@@ -32,6 +32,9 @@ type Lists struct {
 	Halo  *Halo
 	graph *pattern.Graph
 
+	// Slices stands in for the buffers of an allreduce.
+	Slices Slices
+
 	// What an exchange of counts has taught.
 	tempCounts []int
 	longest    int
@@ -49,7 +52,7 @@ type key struct {
 	InLen, OutLen int // elements
 	Root          int
 	shift         int    // if the buffers overlap: how many bytes In lies after Out, times two, plus one
-	perm          uint64 // the hash of the permutation
+	perm          uint64 // the hash of the permutation, or the count of a list of slices that takes several buckets
 	Collective    pattern.Collective
 	Sync          schedule.Sync
 	Flags         Flags
@@ -71,6 +74,7 @@ const (
 	sparse    // but their ends have compared them, and send no empty ones
 	appends   // it finds its counts, and makes room for them
 	packed    // its buffers are bytes, in which its elements lie
+	sliced    // its buffers are lists of slices, or a bucket of them
 
 	// Only a form has these.
 	inPlace
@@ -165,9 +169,9 @@ func (k *key) overlap(rank int) (shift int, shared bool) {
 	return k.shift >> 1, k.shift != 0 && in && out && k.InLen > 0 && k.OutLen > 0
 }
 
-// With gives the call lists: a permutation, or else the counts that make it the variable-count form.
+// With gives the call lists: a permutation, slices, or else the counts that make it the variable-count form.
 func (c *Call) With(lists *Lists) *Call {
-	if c.Lists = lists; c.Collective != pattern.Permute {
+	if c.Lists = lists; c.Collective != pattern.Permute && !c.is(sliced) {
 		c.Flags |= Variable
 	}
 	return c
@@ -179,6 +183,8 @@ func (k *key) name() string {
 		return "set-up of an array, event or team"
 	case k.is(internal):
 		return k.Collective.String() + " of the counts"
+	case k.is(sliced):
+		return k.Collective.String() + " of slices"
 	case k.is(appends):
 		return "unknown-count " + k.Collective.String()
 	case k.is(Variable) && k.Collective != pattern.Halo:

@@ -72,6 +72,8 @@ func describe(k *key, perm []int, c schedule.Choice) string {
 	}
 	switch {
 	case k.Collective == pattern.Barrier || k.is(Variable) && !k.sharesCounts():
+	case k.is(sliced) && k.perm != 0:
+		add("count %d", k.perm)
 	case k.is(Variable):
 		add("counts %s", countsMark)
 	default:

@@ -36,6 +36,9 @@ func (o *Operator) String() string {
 // Ordered reports whether operands must stay in rank order.
 func (o *Operator) Ordered() bool { return o != nil && o.Custom != nil && !o.Custom.Commutative() }
 
+// Averages reports whether the sums that the reducers give are yet to be divided.
+func (o *Operator) Averages() bool { return o != nil && o.Custom == nil && o.Builtin == kernel.Average }
+
 // Reducers gives the operator's kernels for an element type.
 func (o *Operator) Reducers(elem reflect.Type) (cached, streaming kernel.Reducer, err error) {
 	switch {

@@ -21,7 +21,7 @@ type plan struct {
 
 	digest    digest
 	published uint8
-	special   bool // it is traced or checked, or peers may touch its buffers
+	special   bool // it is traced, checked or an average, or peers may touch its buffers
 
 	*recipe
 	count  int
@@ -201,7 +201,7 @@ func (t *Team) bind(p *plan, r *recipe, c *Call, f *form) (err error) {
 	if p.usage = nil; t.owner.trace != nil && !c.is(setup) {
 		p.usage = t.owner.trace.usage(t.point(c, f.size), r.choice)
 	}
-	p.special = r.direct || c.is(Symmetric) || p.usage != nil || t.owner.checking
+	p.special = r.direct || r.averages || c.is(Symmetric) || p.usage != nil || t.owner.checking
 	return t.compile(p, s)
 }
 

@@ -33,6 +33,8 @@ type recipe struct {
 	digest      digest            // of that
 	elem        int               // bytes
 	direct      bool              // ranks reach into each other's buffers
+	averages    bool
+	divided     kernel.Type // if it does
 }
 
 // recipes are a rank's. Its teams share them, so that a new team need not plan its calls anew.
@@ -133,6 +135,10 @@ func (t *Team) newRecipe(c *Call, f *form) (r *recipe, err error) {
 		CallContext: pattern.CallContext{Layout: t.layout, Rank: t.rank, Root: c.Root, Perm: r.perm},
 		Elem:        r.elem, Count: f.longest, Announced: c.is(announced), Sparse: c.is(sparse),
 		InPlace: f.key.is(inPlace), Symmetric: c.is(Symmetric), Sync: c.Sync,
+	}
+	if r.averages = c.Collective.Reduces() && c.Operator.Averages(); r.averages {
+		call.Sync.Out = schedule.MySync // dst must be complete, and unread by peers, before it is divided
+		r.divided, _ = kernel.TypeOf(c.elemType())
 	}
 	if c.is(Variable) {
 		setLists(&call, c.Lists)

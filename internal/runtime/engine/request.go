@@ -14,6 +14,7 @@ import (
 type Request struct {
 	team     *Team
 	err      error
+	channel  chan struct{} // nil unless its rank has asked for it
 	done     bool
 	attended bool // its rank has tested or waited for it
 	blocks   bool // it is left to Wait and the background, whose waits see failures and deadlocks
@@ -28,6 +29,7 @@ type queue struct {
 	running    bool      // some goroutine is in the executor
 	stopped    sync.Cond // running has become false
 	background bool      // that goroutine exists
+	channels   int       // that are yet to be closed
 	entries    int       // how often the rank has started a call
 	unused     []Request // they are allocated in batches, since one by one they cost a fifth of a short call
 }
@@ -102,13 +104,56 @@ func (r *Request) Wait() error {
 	q := &r.team.queue
 	q.Lock()
 	defer q.Unlock()
+	r.attend()
+	r.finish()
+	return r.err
+}
+
+// attend advances the call for as long as no wait lasts more than a moment.
+func (r *Request) attend() {
 	if r.attended = true; r.team.spinning {
 		r.team.advance(r, spinning)
 	}
+}
+
+func (r *Request) finish() {
 	for r.team.advance(r, blocking); !r.done; r.team.advance(r, blocking) {
-		q.stopped.Wait()
+		r.team.queue.stopped.Wait()
 	}
-	return r.err
+}
+
+// Closed is the channel of a request that is done.
+var Closed = func() <-chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// Done gives a channel that is closed when the call is done.
+func (r *Request) Done() <-chan struct{} {
+	q := &r.team.queue
+	q.Lock()
+	defer q.Unlock()
+	if r.channel != nil {
+		return r.channel
+	}
+	if r.attend(); r.done {
+		return Closed
+	}
+	r.channel = make(chan struct{})
+	if q.channels++; q.channels == 1 {
+		go q.finishWatched()
+	}
+	return r.channel
+}
+
+// finishWatched waits in place of a rank that watches channels, which the background would keep waiting.
+func (q *queue) finishWatched() {
+	q.Lock()
+	defer q.Unlock()
+	for q.channels > 0 {
+		q.first().finish()
+	}
 }
 
 // Test advances the call without waiting, and reports whether it is done, and if so its error.
@@ -167,7 +212,10 @@ func (t *Team) runFirst() {
 		}
 		if !suspends(err) {
 			request.done, request.err, t.execution.suspended = true, err, false
-			q.dropFirst()
+			if q.dropFirst(); request.channel != nil {
+				close(request.channel)
+				q.channels--
+			}
 		}
 		q.running, t.execution.pace = false, blocking
 	}()

@@ -99,7 +99,7 @@ func (t *Team) run(c *Call) (err error) {
 	return t.execute(p, c.In, c.Out)
 }
 
-// runSpecial is execute for the calls that are traced or checked, or whose buffers peers may touch.
+// runSpecial is execute for the calls that are traced, checked or averages, or whose buffers peers may touch.
 func (t *Team) runSpecial(p *plan, c *Call) (err error) {
 	if p.usage != nil {
 		if !t.execution.suspended {
@@ -111,6 +111,13 @@ func (t *Team) runSpecial(p *plan, c *Call) (err error) {
 			}
 		}()
 	}
+	if p.averages {
+		return t.runAverage(p, c)
+	}
+	return t.runPrepared(p, c)
+}
+
+func (t *Team) runPrepared(p *plan, c *Call) error {
 	exposes := p.direct || c.is(Symmetric)
 	if exposes && t.owner.goroutines {
 		return t.runLent(p, c)

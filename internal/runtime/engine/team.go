@@ -52,6 +52,8 @@ type Team struct {
 	learnt    learnt
 	envelopes envelopes
 	packing   packing
+	slicing   slicing
+	leaving   *plan // of the call whose last barrier is under way
 
 	// What peers compare with their own calls.
 	runs, checksum uint64

@@ -89,6 +89,17 @@ func (h halfFormat) divide(dst, src unsafe.Pointer, bytes int, by float64) {
 	}
 }
 
+// Widener gives the function that reads a type's bits if it is a 16-bit float, and else nil.
+func Widener(t reflect.Type) func(uint16) float32 {
+	switch half, _ := halfOf(t); half {
+	case Float16:
+		return WidenFloat16
+	case BFloat16:
+		return WidenBFloat16
+	}
+	return nil
+}
+
 // halves remembers what halfOf has found for each type.
 var halves sync.Map
 
