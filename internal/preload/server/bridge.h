@@ -11,7 +11,7 @@ enum collective {
   NEIGHBOR_ALLGATHER, HALO, COLLECTIVES
 };
 
-// Those up to BXOR are in the order of kernel.Op.
+// Those up to LXOR are in the order of kernel.Op.
 enum operation { SUM, PROD, MIN, MAX, BAND, BOR, BXOR, LAND, LOR, LXOR, MINLOC, MAXLOC, OPERATIONS };
 
 // How an element is stored. Only the MPI can combine opaque ones.

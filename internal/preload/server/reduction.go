@@ -41,7 +41,7 @@ func reductionOf(how C.struct_reduction) *reduction {
 	slot := &reductions[how._type][how.operation]
 	if slot.Load() == nil {
 		r := &reduction{element: elements[how.encoding][how.element_bytes]}
-		if how.encoding == C.OPAQUE || how.operation > C.BXOR {
+		if how.encoding == C.OPAQUE || how.operation > C.LXOR {
 			r.operator.Custom = mpiOperator(how)
 		} else {
 			r.operator.Builtin = kernel.Op(how.operation)

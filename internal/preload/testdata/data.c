@@ -180,13 +180,13 @@ static void reductions(int n, int root, bool in_place) {
   }
 }
 
-#define COMBINE(T, type, op, operand, combined)                        \
+#define COMBINE_MANY(n, T, type, op, operand, combined)                \
   do {                                                                 \
-    T own[5], all[5];                                                  \
+    T own[n], all[n];                                                  \
     memset(own, 0, sizeof own);                                        \
-    for (int i = 0, r = rank; i < 5; i++) own[i] = (T)(operand);            \
-    MPI_Allreduce(own, all, 5, type, op, WORLD);                       \
-    for (int i = 0; i < 5; i++) {                                      \
+    for (int i = 0, r = rank; i < n; i++) own[i] = (T)(operand);       \
+    MPI_Allreduce(own, all, n, type, op, WORLD);                       \
+    for (int i = 0; i < n; i++) {                                      \
       int r = 0;                                                       \
       T a = operand;                                                   \
       for (r = 1; r < size; r++) { T b = operand; a = combined; }      \
@@ -194,11 +194,13 @@ static void reductions(int n, int root, bool in_place) {
     }                                                                  \
   } while (0)
 
+#define COMBINE(...) COMBINE_MANY(5, __VA_ARGS__)
 #define ARITHMETIC(T, type, operand) COMBINE(T, type, MPI_SUM, operand, a + b); COMBINE(T, type, MPI_PROD, operand, a * b)
 #define ORDERED(T, type, operand) \
   ARITHMETIC(T, type, operand); COMBINE(T, type, MPI_MIN, operand, a < b ? a : b); COMBINE(T, type, MPI_MAX, operand, a > b ? a : b)
-#define LOGICAL(T, type) COMBINE(T, type, MPI_LAND, (r + i) % 4, a && b); COMBINE(T, type, MPI_LOR, r & i, a || b); \
-  COMBINE(T, type, MPI_LXOR, (r + i) % 3, !a != !b)
+// Enough elements for a vector loop and its tail, with true values that share no bit.
+#define LOGICAL(T, type) COMBINE_MANY(131, T, type, MPI_LAND, (r + i) % 19 ? 1 << r % 7 : 0, a && b); \
+  COMBINE_MANY(131, T, type, MPI_LOR, r & i, a || b); COMBINE_MANY(131, T, type, MPI_LXOR, -((r + i) % 3), !a != !b)
 #define INTEGER(T, type, least) ORDERED(T, type, (r + i) % 3 + least); LOGICAL(T, type); COMBINE(T, type, MPI_BAND, r + i, a & b); \
   COMBINE(T, type, MPI_BOR, r + i, a | b); COMBINE(T, type, MPI_BXOR, r + i, a ^ b)
 
