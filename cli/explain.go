@@ -19,7 +19,6 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/stats"
 	"github.com/tutti-hpc/tutti/internal/results"
 	"github.com/tutti-hpc/tutti/platforms"
-	"github.com/tutti-hpc/tutti/tuner"
 )
 
 func init() { register(newExplainCommand) }
@@ -71,8 +70,7 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if (len(args) == 0) == (f.trace == "") {
 		return usageErrorf("give either a collective or --trace")
 	} else if f.trace != "" {
-		_, err = showTrace(cmd.OutOrStdout(), f.trace)
-		return err
+		return showTrace(cmd.OutOrStdout(), f.trace)
 	}
 	if f.at.Collective, err = pattern.ParseCollective(args[0]); err != nil {
 		return usageError{err}
@@ -268,28 +266,4 @@ func printTimes(out io.Writer, series []results.Series) error {
 		fmt.Fprintln(w, "The runners-up were timed earlier, in the search; \"tutti bench\" compares choices afresh.")
 	}
 	return w.Flush()
-}
-
-// showTrace says where an application's time in collectives went.
-func showTrace(out io.Writer, file string) ([]tuner.Use, error) {
-	const mostShown = 20
-	uses, err := parseFile(file, tuner.ReadTrace)
-	if err != nil {
-		return nil, err
-	}
-	var total float64
-	for _, u := range uses {
-		total += u.Seconds
-	}
-	fmt.Fprintf(out, "A rank spent %.3g s in collectives, waiting for the others included.\n", total)
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "share\tcase\tsize\tcalls\tµs a call\tchoice")
-	for _, u := range uses[:min(len(uses), mostShown)] {
-		fmt.Fprintf(w, "%.1f%%\t%s\t%s\t%d\t%.3f\t%s\n", 100*u.Seconds/cmp.Or(total, 1), u.Describe(), sizeText(u.Bytes), u.Calls,
-			u.Seconds*1e6/float64(max(u.Calls, 1)), u.Choice)
-	}
-	if len(uses) > mostShown {
-		fmt.Fprintf(w, "and %d cheaper ones\n", len(uses)-mostShown)
-	}
-	return uses, w.Flush()
 }

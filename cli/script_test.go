@@ -14,7 +14,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"tutti": func() { os.Exit(Main()) }})
+	testscript.Main(m, map[string]func(){"tutti": func() { os.Exit(Main()) }, "uneven": uneven})
 }
 
 func TestScripts(t *testing.T) {

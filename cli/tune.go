@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-hpc/tutti/db"
+	"github.com/tutti-hpc/tutti/internal/results/traces"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/tuner"
 	"github.com/tutti-hpc/tutti/tuner/mpi"
@@ -20,6 +21,7 @@ type tuneFlags struct {
 	gridFlags
 	trace, sizesOf          string
 	compilers, mpiLaunchers []string
+	profile                 *traces.Profile // of the trace
 }
 
 func newTuneCommand() *cobra.Command {
@@ -99,7 +101,14 @@ func (f *tuneFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return printReport(cmd, run)
+	if err := printReport(cmd, run); err != nil || f.profile == nil || f.OnlyMPI || f.Platform != "" {
+		return err
+	}
+	table, err := d.Table(ctx, db.Select{Run: id})
+	if err == nil {
+		showPrediction(cmd.OutOrStdout(), f.profile, run, table)
+	}
+	return err
 }
 
 // complete fills in the options that no flag sets directly, and checks them all.
@@ -126,8 +135,11 @@ func (f *tuneFlags) complete(cmd *cobra.Command) error {
 		}
 	}
 	if f.trace != "" {
-		if f.Trace, err = parseFile(f.trace, tuner.ReadTrace); err != nil {
+		if f.profile, err = parseFile(f.trace, traces.Read); err != nil {
 			return err
+		}
+		for _, u := range f.profile.Uses {
+			f.Trace = append(f.Trace, tuner.Use{Point: u.Point, Choice: u.Choice, Calls: u.Calls, Seconds: u.Seconds})
 		}
 	}
 	f.Database = cmp.Or(f.Database, defaultDB)

@@ -176,6 +176,9 @@ func TestTraceCountsCalls(t *testing.T) {
 	}
 	calls := map[int]int{}
 	for lines := bufio.NewScanner(bytes.NewReader(text)); lines.Scan(); {
+		if len(lines.Bytes()) == 0 {
+			continue
+		}
 		var u choice.Usage
 		if err := json.Unmarshal(lines.Bytes(), &u); err != nil {
 			t.Fatal(err)

@@ -36,6 +36,7 @@ func TestFaultyTracesSayWhere(t *testing.T) {
 		"\n":                       "holds no calls",
 		trace[:len(trace)-9]:       "line 4 is not",
 		`{"transport":"udp"}`:      `unknown transport "udp"`,
+		`{"transport":"shm"}`:      "no collective",
 		trace + "{}":               "line 5 is not",
 		strings.Repeat("x", 1<<17): "line 1 is not",
 	} {

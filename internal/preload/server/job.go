@@ -55,10 +55,14 @@ func startJob(world communicator) (*job, error) {
 	}
 	j.networked = j.ownChoice || j.table.UsesNetwork()
 
-	members := world
+	members, worldRanks := world, make([]int, world.size)
+	for rank := range worldRanks {
+		worldRanks[rank] = rank
+	}
 	if layout := pattern.NewLayout(j.hosts); len(layout.Hosts) > 1 && !j.networked {
 		host := layout.HostOf[world.rank]
-		members = world.split(host, slices.Index(layout.Hosts[host], world.rank), len(layout.Hosts[host]))
+		worldRanks = layout.Hosts[host]
+		members = world.split(host, slices.Index(worldRanks, world.rank), len(worldRanks))
 		defer members.free()
 	}
 	if rank, err := world.agree(j.join(members)); err != nil {
@@ -72,7 +76,7 @@ func startJob(world communicator) (*job, error) {
 	}
 	j.oversubscribed = slices.Contains(gather(world, j.member.Oversubscribed()), true)
 	j.member.SetProgress(progress)
-	j.engine.TraceAs(world.rank)
+	j.engine.TraceAs(worldRanks, world.size)
 	return j, nil
 }
 

@@ -59,6 +59,7 @@ func (t *team) openLanes() *lanes {
 		}
 		return l
 	}
+	local.Untrace()
 	l.local, l.lane = local, t.comm.split(local.Rank(), l.host, hosts)
 	return l
 }

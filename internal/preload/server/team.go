@@ -14,6 +14,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/runtime/engine"
+	"github.com/tutti-hpc/tutti/internal/runtime/trace"
 )
 
 // team serves one communicator.
@@ -25,6 +26,7 @@ type team struct {
 	whole *engine.Team // nil if the engine cannot reach all members
 	lanes *lanes       // nil until a call needs them
 	halo  *engine.Halo // likewise
+	trace *trace.Team  // of the calls that the MPI has a part in
 
 	delegated map[choice.Point]schedule.Delegation // the choices of calls that whole does not run
 }
@@ -47,6 +49,7 @@ func (j *job) openTeam(comm communicator, hosts []int) (t *team, err error) {
 }
 
 func (t *team) close() (err error) {
+	t.trace.Close()
 	if t.whole != nil {
 		err = t.whole.Close()
 	}
@@ -155,5 +158,7 @@ func (t *team) record(r *C.struct_request, verdict C.int, took time.Duration) {
 	if verdict == C.SERVED_WITHIN_HOSTS {
 		ran.MPI = schedule.MPIBetweenHosts
 	}
-	t.job.engine.Trace(t.point(r), ran, took)
+	if t.trace != nil { // some other rank may be the one with TUTTI_TRACE
+		t.trace.Add(t.trace.Counter(t.point(r), ran, bool(r.variable)), took)
+	}
 }

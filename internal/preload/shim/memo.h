@@ -45,6 +45,9 @@ INLINE bool repeats(const struct memo *memo, const struct call *c) {
 
 #define UNSETTLED OUTCOMES
 
+// A trace times in take whatever the MPI has a part in.
+INLINE enum outcome chosen_unless_traced(void) { return job.trace ? UNSETTLED : CHOSEN; }
+
 // recall says why a call goes to the MPI, or BY_TUTTI if the server is to have the memo's request.
 // It counts a call as work only if it settles it.
 INLINE enum outcome recall(struct communicator *comm, const struct call *c, struct memo **found) {
@@ -52,7 +55,7 @@ INLINE enum outcome recall(struct communicator *comm, const struct call *c, stru
   if (!comm->memos) return UNSETTLED;
   if (c->variable) {
     bool sizeless = c->collective == GATHER || c->collective == SCATTER || c->collective == EXCHANGE;
-    return sizeless && is_declined(comm, key_of(c->collective, true, 0)) ? CHOSEN : UNSETTLED;
+    return sizeless && is_declined(comm, key_of(c->collective, true, 0)) ? chosen_unless_traced() : UNSETTLED;
   }
   struct memo *memo = *found = memo_for(comm, c);
   if (!repeats(memo, c)) return UNSETTLED;
@@ -63,9 +66,9 @@ INLINE enum outcome recall(struct communicator *comm, const struct call *c, stru
     comm->work += work_of(bytes);
     return NOT_BUSY;
   case BY_TUTTI:
-    if (is_declined(comm, key_of(c->collective, false, bytes))) return CHOSEN;
+    if (is_declined(comm, key_of(c->collective, false, bytes))) return chosen_unless_traced();
     return c->collective != BARRIER && gpu_loaded_since() ? UNSETTLED : BY_TUTTI;
-  case CHOSEN: return is_declined(comm, key_of(c->collective, false, bytes)) ? CHOSEN : UNSETTLED;
+  case CHOSEN: return is_declined(comm, key_of(c->collective, false, bytes)) ? chosen_unless_traced() : UNSETTLED;
   default: return memo->outcome;
   }
 }

@@ -82,7 +82,7 @@ bool serve_again(struct communicator *comm, struct memo *memo) {
 
 // A derived type's handle may come back as another type, and lists may change, so such calls leave no memo.
 static void note(struct communicator *comm, const struct call *c, const struct buffers *b, const struct request *r, enum outcome outcome) {
-  if (!comm->memos && ++comm->inspected >= MEMOS_AFTER && !job.check && !job.trace) comm->memos = calloc(MEMOS, sizeof *comm->memos);
+  if (!comm->memos && ++comm->inspected >= MEMOS_AFTER && !job.check) comm->memos = calloc(MEMOS, sizeof *comm->memos);
   if (!comm->memos || c->variable || b->staged || (b->in.used && !b->in.known) || (b->out.used && !b->out.known)) return;
   struct memo *memo = memo_for(comm, c);
   memo->valid = true, memo->outcome = outcome, memo->call = *c, memo->request = *r;
@@ -108,8 +108,9 @@ int take(const struct call *c) {
   enum verdict verdict = is_declined(comm, key_of(c->collective, c->variable, request.bytes)) ? DECLINED_FOR_GOOD
                          : job.check ? serve_checked(c, comm, &buffers, &request)
                                      : serve(comm, &buffers, &request);
-  note(comm, c, &buffers, &request, verdict == DECLINED_FOR_GOOD ? CHOSEN : BY_TUTTI);
+  bool timed = job.trace && verdict != SERVED;
+  note(comm, c, &buffers, &request, verdict == DECLINED_FOR_GOOD || timed ? CHOSEN : BY_TUTTI);
   int error = settle(c, comm, &request, verdict) ? MPI_SUCCESS : forward(c);
-  if (job.trace && verdict != SERVED) IN_GO(server.Record(comm->team, &request, verdict, mpi.Wtime() - began));
+  if (timed) IN_GO(server.Record(comm->team, &request, verdict, mpi.Wtime() - began));
   return error;
 }

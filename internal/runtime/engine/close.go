@@ -33,6 +33,7 @@ func (t *Team) Close() error {
 		return t.Fail(fmt.Errorf("closing a team: %w", err))
 	}
 	t.cache, t.temp, t.links = cache{}, nil, nil
+	t.Untrace()
 	t.end(ErrClosed)
 	t.closed.Store(true)
 	t.owner.freeClosed(t)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"time"
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
@@ -42,7 +41,6 @@ type execution struct {
 
 	loop, tick, index int
 	base              bases
-	began             time.Time // if the call is traced
 }
 
 // execute runs a plan's steps in order, from the first or from where they were suspended.

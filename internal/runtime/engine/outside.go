@@ -1,25 +1,34 @@
 package engine
 
-import (
-	"time"
-
-	"github.com/tutti-hpc/tutti/internal/plan/choice"
-	"github.com/tutti-hpc/tutti/internal/plan/schedule"
-)
+import "github.com/tutti-hpc/tutti/internal/runtime/trace"
 
 // NominalShare is the size at which a selector is asked about a call whose counts not all ranks know.
 const NominalShare = nominalShare
 
-// Trace adds to TUTTI_TRACE a call that has just run outside the engine.
-func (r *Rank) Trace(at choice.Point, c schedule.Choice, took time.Duration) {
-	if usage := r.trace.usage(at, c); usage != nil {
-		r.trace.count(usage, time.Now().Add(-took))
-	}
+// Trace is for calls that run outside the engine. It is nil unless TUTTI_TRACE is set.
+func (r *Rank) Trace() *trace.Writer { return r.trace }
+
+// TraceAs gives the trace the ranks that the engine's have in an MPI's job of some size.
+func (r *Rank) TraceAs(ranks []int, size int) {
+	r.tracedRanks = ranks
+	r.trace.SetMPIRank(ranks[r.endpoint.Rank()], size)
 }
 
-// TraceAs sets the rank that TUTTI_TRACE names, where the engine's job is part of a larger one.
-func (r *Rank) TraceAs(rank int) {
-	if r.trace != nil {
-		r.trace.rank = rank
+// Untrace is for a team with no plans: a closed one, or a new one whose calls will be steps of others that are traced whole.
+func (t *Team) Untrace() {
+	t.trace.Close()
+	t.trace = nil
+}
+
+func (t *Team) startTrace() {
+	if t.owner.trace == nil {
+		return
 	}
+	ranks := make([]int, t.Size())
+	for i := range ranks {
+		if ranks[i] = t.JobRank(i); t.owner.tracedRanks != nil {
+			ranks[i] = t.owner.tracedRanks[ranks[i]]
+		}
+	}
+	t.trace = t.owner.trace.Team(ranks)
 }

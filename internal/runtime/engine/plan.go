@@ -6,9 +6,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/runtime/kernel"
+	"github.com/tutti-hpc/tutti/internal/runtime/trace"
 )
 
 // plan is a recipe, bound to one call's counts and to a team's links. Its memory is used anew for others.
@@ -21,14 +21,14 @@ type plan struct {
 
 	digest    digest
 	published uint8
-	special   bool // it is traced, checked or an average, or peers may touch its buffers
+	special   bool // it is checked or an average, or peers may touch its buffers
 
 	*recipe
-	count  int
-	lists  Lists
-	steps  []step // of all loops
-	tempAt []int  // if it carries counts
-	usage  *choice.Usage
+	count   int
+	lists   Lists
+	steps   []step         // of all loops
+	tempAt  []int          // if it carries counts
+	counter *trace.Counter // nil unless it is traced
 }
 
 // cache keeps a team's plans. A map look-up would take a third of a short call, so a direct-mapped
@@ -198,10 +198,11 @@ func (t *Team) bind(p *plan, r *recipe, c *Call, f *form) (err error) {
 	if s.TempBytes > len(t.temp) {
 		t.temp = make([]byte, min(2*s.TempBytes, r.template.TempBytes))
 	}
-	if p.usage = nil; t.owner.trace != nil && !c.is(setup) {
-		p.usage = t.owner.trace.usage(t.point(c, f.size), r.choice)
+	if p.counter = nil; t.trace != nil && !c.is(setup) {
+		fixed := c.is(announced) || c.Forced != nil && !c.is(selected) || c.Collective.Reduces() && (c.is(Reproducible) || t.owner.reproducible)
+		p.counter = t.trace.Counter(t.point(c, f.size), r.choice, fixed)
 	}
-	p.special = r.direct || r.averages || c.is(Symmetric) || p.usage != nil || t.owner.checking
+	p.special = r.direct || r.averages || c.is(Symmetric) || t.owner.checking
 	return t.compile(p, s)
 }
 

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/tutti-hpc/tutti/internal/runtime/learnfile"
+	"github.com/tutti-hpc/tutti/internal/runtime/trace"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/internal/runtime/watch"
 )
@@ -33,7 +34,9 @@ type Rank struct {
 	goroutines   bool // the ranks share one heap
 	checking     bool // TUTTI_CHECK is set
 	reproducible bool // TUTTI_REPRODUCIBLE is set
-	trace        *trace
+
+	trace       *trace.Writer
+	tracedRanks []int // nil if the trace names the ranks as the endpoint does
 
 	store   store
 	recipes recipes
@@ -52,7 +55,7 @@ var RankOf func(rank any) *Rank
 // Open starts the engine, on all ranks together. It does not take the endpoint over.
 // After an error here or in Close, the caller must abort the job.
 func Open(ctx context.Context, endpoint transport.Endpoint) (r *Rank, err error) {
-	r = &Rank{endpoint: endpoint, goroutines: endpoint.Name() == "local", trace: newTrace(endpoint.Rank())}
+	r = &Rank{endpoint: endpoint, goroutines: endpoint.Name() == "local"}
 	r.teams, r.store.endpoint, r.store.rank = map[*Team]int{}, endpoint, int32(endpoint.Rank())
 	r.learned = map[string]*learnfile.File{}
 	if r.checking, err = isSet(checkVariable); err != nil {
@@ -62,6 +65,9 @@ func Open(ctx context.Context, endpoint transport.Endpoint) (r *Rank, err error)
 		return nil, err
 	}
 	if err := watch.CheckFile(); err != nil {
+		return nil, err
+	}
+	if r.trace, err = trace.Open(endpoint.Rank(), endpoint.Size()); err != nil {
 		return nil, err
 	}
 	if r.world, err = r.prepareTeam(endpoint.Size(), Config{}); err != nil {
@@ -111,7 +117,7 @@ func (r *Rank) Close(ctx context.Context) error {
 			}
 		}
 	}
-	if err := r.trace.write(); err != nil {
+	if err := r.trace.Close(); err != nil {
 		return err
 	}
 	if err := r.StopLearning(); err != nil {
@@ -124,6 +130,7 @@ func (r *Rank) Close(ctx context.Context) error {
 func (r *Rank) Abort(cause error) {
 	r.endpoint.Abort(cause)
 	r.drain()
+	r.trace.Flush()
 	_ = r.StopLearning() // the cause matters more
 }
 

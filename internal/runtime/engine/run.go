@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
@@ -93,24 +92,34 @@ func (t *Team) run(c *Call) (err error) {
 	if !t.execution.suspended {
 		t.enter(p)
 	}
+	if p.counter != nil {
+		return t.runTraced(p, c)
+	}
 	if p.special {
 		return t.runSpecial(p, c)
 	}
 	return t.execute(p, c.In, c.Out)
 }
 
-// runSpecial is execute for the calls that are traced, checked or averages, or whose buffers peers may touch.
-func (t *Team) runSpecial(p *plan, c *Call) (err error) {
-	if p.usage != nil {
-		if !t.execution.suspended {
-			t.execution.began = time.Now()
-		}
-		defer func() {
-			if !suspends(err) {
-				t.owner.trace.count(p.usage, t.execution.began)
-			}
-		}()
+func (t *Team) runTraced(p *plan, c *Call) (err error) {
+	if !t.execution.suspended {
+		t.trace.Begin(p.counter)
 	}
+	if p.special {
+		err = t.runSpecial(p, c)
+	} else {
+		err = t.execute(p, c.In, c.Out)
+	}
+	if suspends(err) {
+		t.trace.Wait()
+	} else {
+		t.trace.End(p.counter)
+	}
+	return err
+}
+
+// runSpecial is execute for the calls that are checked or averages, or whose buffers peers may touch.
+func (t *Team) runSpecial(p *plan, c *Call) error {
 	if p.averages {
 		return t.runAverage(p, c)
 	}

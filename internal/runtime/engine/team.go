@@ -10,6 +10,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
+	"github.com/tutti-hpc/tutti/internal/runtime/trace"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
 
@@ -34,6 +35,7 @@ type Team struct {
 	learning   *learning   // nil unless it learns
 	declined   schedule.Delegation
 	spinning   bool
+	trace      *trace.Team
 
 	control *control
 	links   map[int]*link // those that have been used
@@ -159,6 +161,7 @@ func (t *Team) setMembers(members []member, layout *pattern.Layout) {
 	self := t.endpoint.Rank()
 	t.members, t.layout, t.rank = members, layout, slices.IndexFunc(members, func(m member) bool { return m.rank == self })
 	t.spinning = !t.endpoint.Oversubscribed() && len(t.layout.Hosts) == 1
+	t.startTrace()
 }
 
 // end finishes the team on this rank alone.

@@ -32,6 +32,7 @@ func (t *Team) spin(counter *atomic.Uint64, value uint64) bool {
 // await waits until a counter that the link's peer writes has reached a value.
 func (t *Team) await(counter *atomic.Uint64, value uint64, l *link) error {
 	for seen := counter.Load(); seen < value; seen = counter.Load() {
+		t.trace.Wait()
 		err := t.endpoint.Await(counter, seen, l.rank, watch.FirstCheck)
 		if err == nil && counter.Load() == seen {
 			err = t.watch(counter, seen, l)
