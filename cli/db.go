@@ -82,7 +82,9 @@ func listRuns(cmd *cobra.Command, database, format string) error {
 	if err != nil {
 		return err
 	}
-	return reports.List(runs).Write(cmd.OutOrStdout(), reports.Options{Format: format})
+	opts := reports.Options{Format: format}
+	fitTerminal(&opts, cmd.OutOrStdout())
+	return reports.List(runs).Write(cmd.OutOrStdout(), opts)
 }
 
 // runsNamed takes a number or a label. Unlike a report's runs, they may be of any platforms.

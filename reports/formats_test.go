@@ -222,3 +222,12 @@ func TestSparseRunsPrintInEveryFormat(t *testing.T) {
 		}
 	}
 }
+
+func TestANarrowListKeepsFingerprintsWhole(t *testing.T) {
+	platform := results.Platform{Name: "AMD EPYC 7763 64-Core Processor", Fingerprint: "0123456789abcdef"}
+	list := List{{ID: 1, Origin: results.Measured, Goal: results.Throughput, Platform: platform, Label: "the nightly sweep"}}
+	var text strings.Builder
+	if err := list.Write(&text, Options{}); err != nil || !strings.Contains(text.String(), platform.Fingerprint) {
+		t.Errorf("got %v and\n%s", err, &text)
+	}
+}

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	leastWidth = 80
-	proseWidth = 100 // longer lines are hard to read
-	indent     = "  "
+	leastWidth  = 80
+	proseWidth  = 100 // longer lines are hard to read
+	longestName = 18  // that a column keeps on one line
+	indent      = "  "
 )
 
 var escapeCodes = map[tone]string{toneNoise: "2", toneLoss: "31", toneTotal: "1"}
@@ -145,7 +146,6 @@ func (t table) pieces(width int) [][]column {
 
 // naturalWidths lets a long name over short numbers take a second line.
 func naturalWidths(columns []column) []int {
-	const longestName = 18
 	widths := make([]int, len(columns))
 	for i, c := range columns {
 		for _, line := range wrap(c.name, longestName) {
@@ -165,16 +165,37 @@ func span(widths []int) (total int) {
 	return total
 }
 
-// squeeze narrows the widest columns until all fit.
+// squeeze narrows the widest columns until all fit. It breaks a word, which may be one to copy, only if it must.
 func squeeze(columns []column, width int) []int {
-	widths := naturalWidths(columns)
-	for i := range widths {
-		widths[i] = min(widths[i], width)
+	widths, words := naturalWidths(columns), make([]int, len(columns))
+	for i, c := range columns {
+		widths[i], words[i] = min(widths[i], width), c.longestWord()
 	}
-	for span(widths) > width {
-		widths[slices.Index(widths, slices.Max(widths))]--
+	for _, least := range [][]int{words, make([]int, len(columns))} {
+		for span(widths) > width {
+			widest := -1
+			for i, w := range widths {
+				if w > least[i] && (widest < 0 || w > widths[widest]) {
+					widest = i
+				}
+			}
+			if widest < 0 {
+				break
+			}
+			widths[widest]--
+		}
 	}
 	return widths
+}
+
+// longestWord is at most longestName, so that a long choice or path does not crush the other columns.
+func (c column) longestWord() (longest int) {
+	for _, cell := range c.cells {
+		for word := range strings.FieldsSeq(cell.text) {
+			longest = max(longest, twwidth.Width(word))
+		}
+	}
+	return min(longest, longestName)
 }
 
 // unit stays on the line of its number.
