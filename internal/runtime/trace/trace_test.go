@@ -115,3 +115,21 @@ func TestAFileThatCannotBeWrittenIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestATraceStaysWhereItWasOpened(t *testing.T) {
+	folder := t.TempDir()
+	t.Chdir(folder)
+	t.Setenv("TUTTI_TRACE", "calls.jsonl")
+	w, err := Open(0, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	call(w.Team([]int{0, 1}), 0, 0)
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if text, err := os.ReadFile(filepath.Join(folder, "calls.jsonl")); !bytes.Contains(text, []byte(`"calls":1`)) {
+		t.Errorf("got %q, %v", text, err)
+	}
+}

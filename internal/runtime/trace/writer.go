@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -39,6 +40,9 @@ func Open(rank, ranks int) (*Writer, error) {
 	file := os.Getenv("TUTTI_TRACE")
 	if file == "" {
 		return nil, nil
+	}
+	if absolute, err := filepath.Abs(file); err == nil { // the program may change its folder
+		file = absolute
 	}
 	w := &Writer{file: file, rank: rank, detail: detailFor(ranks), start: time.Now(), teams: map[uint32]*Team{}}
 	return w, w.append(nil)
