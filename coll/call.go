@@ -29,8 +29,21 @@ func (t *Team) doListed(c *engine.Call, lists *engine.Lists, opts []Option) erro
 	if t.missing() {
 		return errNoTeam
 	}
+	held := t.team.NewLists()
+	*held = *lists
+	displace(c, held, opts)
+	return t.team.Do(apply(c.With(held), opts))
+}
+
+// doCounted is doListed without its copy of the lists, which takes a tenth of a short call.
+func (t *Team) doCounted(c *engine.Call, counts, outCounts []int, opts []Option) error {
+	if t.missing() {
+		return errNoTeam
+	}
+	lists := t.team.NewLists()
+	lists.Counts, lists.OutCounts = counts, outCounts
 	displace(c, lists, opts)
-	return t.team.DoListed(apply(c, opts), *lists)
+	return t.team.Do(apply(c.With(lists), opts))
 }
 
 func (t *Team) start(c *engine.Call, opts []Option) (*Request, error) {

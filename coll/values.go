@@ -41,8 +41,12 @@ type values struct {
 	encoders map[int]*codec.Encoder // by the rank that reads their stream, or everyone
 	decoders map[stream]*codec.Decoder
 	counts   []int
-	arrived  []byte
+	latest   reflect.Type
+	name     *engine.Operator // of that
 }
+
+// arrivals has the *[]byte into which calls receive, so that the collector takes a long one that is no longer used.
+var arrivals = sync.Pool{New: func() any { return new([]byte) }}
 
 type stream struct{ from, to int }
 
@@ -74,7 +78,10 @@ func moveValues[T any](team *Team, collective pattern.Collective, all []T, value
 		team.values = &values{encoders: map[int]*codec.Encoder{}, decoders: map[stream]*codec.Decoder{}, counts: make([]int, team.Size())}
 	}
 	v, c, me, to := team.values, new(engine.Call), team.Rank(), everyone
-	if c.Collective, c.Operator = collective, nameOf(reflect.TypeFor[T]()); collective == pattern.Gather {
+	if t := reflect.TypeFor[T](); t != v.latest {
+		v.latest, v.name = t, nameOf(t)
+	}
+	if c.Collective, c.Operator = collective, v.name; collective == pattern.Gather {
 		to = root
 	}
 	var own []byte
@@ -88,16 +95,15 @@ func moveValues[T any](team *Team, collective pattern.Collective, all []T, value
 			return nil, team.team.Refuse(c, fmt.Errorf("cannot encode its %v: %w", reflect.TypeFor[T](), err))
 		}
 	}
-	arrived, err := appending(team, moving(c, collective, nil, own, root), v.arrived[:0], v.counts, nil, opts)
-	if v.arrived = arrived; err != nil || to != everyone && to != me {
+	buffer := arrivals.Get().(*[]byte)
+	defer arrivals.Put(buffer)
+	arrived, err := appending(team, moving(c, collective, nil, own, root), (*buffer)[:0], v.counts, nil, opts)
+	if *buffer = arrived; err != nil || to != everyone && to != me {
 		return nil, err
 	}
 	first, counts := 0, v.counts
 	if collective == pattern.Broadcast {
 		first, counts = root, append(counts[:0], len(arrived))
-	}
-	if cap(arrived) > codec.MostKept {
-		v.arrived = nil
 	}
 	if all == nil {
 		all = make([]T, 0, len(counts))

@@ -142,3 +142,32 @@ func TestMistakenCountsAndDisplacementsAreNamed(t *testing.T) {
 		}},
 	})
 }
+
+// Such a call has a plan already, which checks the lists by itself.
+func TestMistakesAfterARightCallAreNamed(t *testing.T) {
+	twos, apart := []int{2, 2, 2}, []int{4, 2, 0}
+	exchange := func(want string, dstLen, srcLen int, gets, sends, places []int) mistake {
+		return mistake{want, func(t *coll.Team) error {
+			return errors.Join(coll.ExchangeV(t, ints(6), ints(6), twos, twos, coll.Displacements(apart, nil)),
+				coll.ExchangeV(t, ints(dstLen), ints(srcLen), gets, sends, coll.Displacements(places, nil)))
+		}}
+	}
+	gather := func(want string, dstLen, srcLen int, counts []int) mistake {
+		return mistake{want, func(t *coll.Team) error {
+			return errors.Join(coll.GatherV(t, ints(6), ints(2), twos, 0), coll.GatherV(t, ints(dstLen), ints(srcLen), counts, 0))
+		}}
+	}
+	expectMistakes(t, []mistake{
+		exchange("src has 7 elements and must have 6", 6, 7, twos, twos, apart),
+		exchange("dst has 5 elements, and the share for rank 0", 5, 6, twos, twos, apart),
+		exchange("has 2 from element -1", 6, 6, twos, twos, []int{4, 2, -1}),
+		exchange("overlap in dst", 6, 6, twos, twos, []int{4, 1, 0}),
+		exchange("there are 2 displacements", 6, 6, twos, twos, apart[1:]),
+		exchange("there are 2 counts", 6, 4, twos, twos[1:], apart),
+		exchange("the count for rank 1 is -1", 6, 6, twos, []int{4, -1, 3}, apart),
+		exchange("sends 1 elements to rank", 6, 3, twos, []int{1, 1, 1}, apart),
+		gather("dst has 7 elements and must have 6", 7, 2, twos),
+		gather("there are 4 counts", 6, 2, []int{2, 2, 2, 0}),
+		gather("src has 2 elements and must have 1", 5, 2, []int{1, 2, 2}),
+	})
+}

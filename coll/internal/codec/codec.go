@@ -11,8 +11,8 @@ import (
 	"regexp"
 )
 
-// MostKept is the longest message after which a stream goes on. Gob holds on to a stream's last message.
-const MostKept = 64 << 10
+// mostKept is the longest message after which a stream goes on. Gob holds on to a stream's last message.
+const mostKept = 64 << 10
 
 // box lets a value be nil, or an interface, as gob lets only a field be.
 type box[T any] struct{ Value T }
@@ -40,7 +40,7 @@ func Encode[T any](e *Encoder, value T) (message []byte, err error) {
 	}
 	e.message.Reset()
 	err = e.gob.Encode(boxed)
-	if message = e.message.Bytes(); len(message) > MostKept {
+	if message = e.message.Bytes(); len(message) > mostKept {
 		*e = Encoder{}
 	}
 	return message, err
@@ -60,7 +60,7 @@ func Decode[T any](d *Decoder, message []byte) (T, error) {
 	d.message.Reset(message)
 	var boxed box[T]
 	err := d.gob.Decode(&boxed)
-	if d.message.Reset(nil); len(message) > MostKept {
+	if d.message.Reset(nil); len(message) > mostKept {
 		d.gob = nil
 	}
 	return boxed.Value, err

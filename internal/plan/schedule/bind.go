@@ -20,6 +20,7 @@ type Binder struct {
 	schedule *Schedule
 	spans    []span   // by the template's blocks
 	starts   [2][]int // by pattern.In and pattern.Out
+	shares   Shares
 }
 
 // span is where a block lies in its space, in bytes.
@@ -40,6 +41,11 @@ func (b *Binder) Bind(t *Template, call *Call) *Schedule {
 	}
 	s := b.schedule
 	s.Segment, s.Exposes, s.Loops = t.segment, t.exposes, resize(s.Loops, len(t.loops))
+	if t.Fits() {
+		s.TempBytes, s.TempAt = 0, s.TempAt[:0]
+		b.fitLoop(&s.Loops[0], t, call)
+		return s
+	}
 	b.spans = resize(b.spans, len(t.temps)+len(t.blocks))
 	b.placeBlocks(t, call)
 	b.placeTemps(t, call)
@@ -125,21 +131,33 @@ func (b *Binder) bindLoop(loop *Loop, t *Template, open []openStep) {
 			b.bindRef(&s.A, o.refs[1], s.Len, &ends)
 			b.bindRef(&s.B, o.refs[2], s.Len, &ends)
 		}
-		if s.Len == 0 {
-			if !t.announced || t.sparse || s.Release == None {
-				continue
-			}
-			s.Move, s.Len = None, 1 // a notice
+		if s.Len == 0 && !t.keepsEmpty(s) {
+			continue
 		}
 		if s.Acquire == Reserve || s.Acquire == Claim {
 			message = min(s.Len, t.segment)
 		}
 		t.shorten(s, o.protocol, message)
-		if n, ticks = n+1, max(ticks, int(s.Lag)+1); s.Len > t.segment {
-			ticks = max(ticks, int(s.Lag)+(s.Len+t.segment-1)/t.segment)
-		}
+		n, ticks = n+1, max(ticks, t.ticks(s))
 	}
 	loop.Steps, loop.Ticks = steps[:n], ticks
+}
+
+// keepsEmpty reports whether a step with nothing to move stays, and then makes it a notice.
+func (t *Template) keepsEmpty(s *Step) bool {
+	if !t.announced || t.sparse || s.Release == None {
+		return false
+	}
+	s.Move, s.Len = None, 1
+	return true
+}
+
+// ticks is how many the loop needs for a step.
+func (t *Template) ticks(s *Step) int {
+	if s.Len <= t.segment {
+		return int(s.Lag) + 1
+	}
+	return int(s.Lag) + (s.Len+t.segment-1)/t.segment
 }
 
 func (b *Binder) bindRef(ref *Ref, block int32, length int, ends *[Spaces]int) {

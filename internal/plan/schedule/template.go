@@ -23,9 +23,11 @@ type Template struct {
 	Steps     int // likewise
 
 	loops     [][]openStep
-	temps     []openTemp  // a step names a block by its place in these,
-	blocks    []openBlock // or, counting on, in these
-	declared  int         // how many temporaries are the pattern's own
+	temps     []openTemp   // a step names a block by its place in these,
+	blocks    []openBlock  // or, counting on, in these
+	declared  int          // how many temporaries are the pattern's own
+	whole     []wholeShare // by step, if the template Fits
+	wide      [2]bool      // by pattern.In and pattern.Out
 	perShare  int
 	segment   int
 	store     Store
@@ -76,7 +78,11 @@ func NewTemplate(call Call, c Choice) (*Template, error) {
 	if err := t.add(&call, c); err != nil {
 		return nil, err
 	}
-	return t, t.addBarrier(&call, call.Sync.Out)
+	if err := t.addBarrier(&call, call.Sync.Out); err != nil {
+		return nil, err
+	}
+	t.whole = t.findWholeShares()
+	return t, nil
 }
 
 // setRange gives the elements in a nominal block: the longest real one, rounded up, but not across the
@@ -117,7 +123,7 @@ type opener struct {
 // open adds a lowered loop, whose temporaries lie at the given offsets.
 func (t *Template) open(l *lowering, steps []Step, tempAt []int) {
 	o := opener{Template: t, lowering: l, tempAt: tempAt, known: map[pattern.Block]int32{}}
-	if len(l.temps) > 0 {
+	if t.wide = l.wide; len(l.temps) > 0 {
 		o.openTemps()
 	}
 	opened := make([]openStep, len(steps))
@@ -205,7 +211,7 @@ func (o *opener) index(b pattern.Block) int32 {
 	if !ok {
 		i = int32(len(t.temps) + len(t.blocks))
 		o.known[b] = i
-		t.blocks = append(t.blocks, openBlock{int(b.Index) / t.perShare, int(b.Index) % t.perShare, b.Space, o.wide[b.Space]})
+		t.blocks = append(t.blocks, openBlock{int(b.Index) / t.perShare, int(b.Index) % t.perShare, b.Space, t.wide[b.Space]})
 	}
 	return i
 }

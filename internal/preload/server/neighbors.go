@@ -19,11 +19,11 @@ func (t *team) runHalo(c *engine.Call, r *C.struct_request) (err error) {
 			return err
 		}
 	}
-	return t.whole.DoListed(c, engine.Lists{
-		Halo:   t.halo,
-		Counts: byEdge(r.in.counts, g.target_count), Displs: byEdge(r.in.displacements, g.target_count),
-		OutCounts: byEdge(r.out.counts, g.source_count), OutDispls: byEdge(r.out.displacements, g.source_count),
-	})
+	lists := t.whole.NewLists()
+	lists.Halo = t.halo
+	lists.Counts, lists.Displs = byEdge(r.in.counts, g.target_count), byEdge(r.in.displacements, g.target_count)
+	lists.OutCounts, lists.OutDispls = byEdge(r.out.counts, g.source_count), byEdge(r.out.displacements, g.source_count)
+	return t.whole.Do(c.With(lists))
 }
 
 func faces(peers *C.int, count C.int) (all []engine.Face) {

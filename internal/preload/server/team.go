@@ -106,7 +106,8 @@ func (t *team) run(r *C.struct_request) error {
 	if c.Collective == pattern.Halo {
 		return t.runHalo(&c, r)
 	}
-	lists := engine.Lists{Counts: t.list(r.in.counts), Displs: t.list(r.in.displacements)}
+	lists := t.whole.NewLists()
+	lists.Counts, lists.Displs = t.list(r.in.counts), t.list(r.in.displacements)
 	switch c.Collective {
 	case pattern.Exchange:
 		lists.OutCounts, lists.OutDispls = t.list(r.out.counts), t.list(r.out.displacements)
@@ -123,7 +124,7 @@ func (t *team) run(r *C.struct_request) error {
 			}
 		}()
 	}
-	return t.whole.DoListed(&c, lists)
+	return t.whole.Do(c.With(lists))
 }
 
 func (t *team) point(r *C.struct_request) choice.Point {

@@ -38,10 +38,6 @@ type Lists struct {
 	// What an exchange of counts has taught.
 	tempCounts []int
 	longest    int
-
-	// What Append gives back.
-	appended slice
-	arrived  []int
 }
 
 // key is what decides a call's plan.

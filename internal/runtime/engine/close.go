@@ -32,7 +32,7 @@ func (t *Team) Close() error {
 	if err := t.withdraw(); err != nil {
 		return t.Fail(fmt.Errorf("closing a team: %w", err))
 	}
-	t.cache, t.temp, t.links = cache{}, nil, nil
+	t.cache, t.temp, t.links, t.packing = cache{}, nil, nil, packing{}
 	t.Untrace()
 	t.end(ErrClosed)
 	t.closed.Store(true)

@@ -21,10 +21,10 @@ type label uint64
 
 const (
 	labelBytes   = 8
-	sizeBits     = 11
+	sizeBits     = 13
 	mostSize     = 1<<sizeBits - 1 // stands for all that are longer
 	mostCount    = 1<<(64-2*sizeBits) - 1
-	mostEnclosed = 1 << 10 // past it, a second call costs less than two more copies
+	mostEnclosed = 2 << 10 // past it, a second call costs less than two more copies
 	freePadding  = 2 << 10 // in all of a rank's envelopes
 	roomMemory   = 16      // calls
 )
@@ -37,8 +37,9 @@ func (l label) mean() int    { return int(l & mostSize) }
 type room struct{ bytes, lately, calls int }
 
 // observe grows at once to what a call has wanted, and shrinks once no recent one has.
-func (r *room) observe(longest, mean, ranks int) {
-	if longest <= mostEnclosed && (longest-2*mean)*(ranks-1) <= freePadding {
+// Means is the sum of so many senders' mean shares.
+func (r *room) observe(longest, means, senders, ranks int) {
+	if longest <= mostEnclosed && (longest*senders-2*means)*(ranks-1) <= freePadding*senders {
 		wanted := roundUp(longest, 1<<max(bits.Len(uint(longest))-3, 3))
 		r.bytes, r.lately = max(r.bytes, wanted), max(r.lately, wanted)
 	}
@@ -51,11 +52,16 @@ func (r *room) observe(longest, mean, ranks int) {
 type envelopes struct {
 	rooms   [pattern.Exchange + 1]room
 	room    int    // of the current call; negative if it encloses nothing
+	elem    int    // bytes
 	counts  []int  // that have arrived
 	in, out shares // that did not fit
 	rest    Lists  // those, as the second call takes them
-	more    bool   // some may not have
+	more    bool   // some have not: in a gather, of those that this rank knows
 	call    uint64
+
+	// What Append gives back.
+	appended slice
+	arrived  []int
 }
 
 // packing holds the two buffers in which a call's data is put together and taken apart.
@@ -89,6 +95,12 @@ func (t *Team) runEnveloped(c *Call) error {
 	if !e.more {
 		return nil
 	}
+	return t.runRest(c)
+}
+
+// runRest moves the shares that did not fit.
+func (t *Team) runRest(c *Call) error {
+	e := &t.envelopes
 	rest := *c
 	if rest.Flags, rest.Lists = c.Flags&^(appends|Displaced), &e.rest; c.is(selected) {
 		rest.Flags, rest.Forced = rest.Flags&^selected, nil
@@ -108,13 +120,11 @@ func (t *Team) runEnveloped(c *Call) error {
 	if e.room < 0 {
 		return t.runListed(&rest)
 	}
-	if c.Collective != pattern.AllGather {
-		rest.Flags |= announced | sparse
+	if c.Collective == pattern.AllGather {
+		return t.run(&rest)
 	}
-	if c.Collective == pattern.Gather && t.rank != c.Root {
-		t.listOwnCount(&rest)
-	}
-	return t.run(&rest)
+	rest.Flags |= announced | sparse
+	return t.runAnnounced(&rest)
 }
 
 func (t *Team) sendEnvelopes(c *Call) error {
@@ -134,6 +144,7 @@ func (t *Team) sendEnvelopes(c *Call) error {
 		e.room = max(e.room, narrowPayload-labelBytes) // which shares its header's cache line
 	}
 	length := labelBytes + max(e.room, 0)
+	sized(&e.counts, received)
 	in, out := sized(&t.packing.in, sent*length), sized(&t.packing.out, received*length)
 	if c.Collective == pattern.Broadcast {
 		in = out
@@ -142,6 +153,7 @@ func (t *Team) sendEnvelopes(c *Call) error {
 		if err := t.checkEnveloped(c); err != nil {
 			return fmt.Errorf("rank %d: %w", t.rank, cmp.Or(t.checkSettings(c), err))
 		}
+		e.elem = c.elemBytes()
 		t.enclose(c, in, length)
 	}
 	var first Call
@@ -152,7 +164,7 @@ func (t *Team) sendEnvelopes(c *Call) error {
 }
 
 func (t *Team) checkEnveloped(c *Call) (err error) {
-	l := c.Lists
+	l, arrived := c.Lists, t.envelopes.arrived
 	switch _, out := c.uses(t.rank); {
 	case uint64(c.InLen) > mostCount:
 		return fmt.Errorf("src has %d elements, and may have %d", c.InLen, uint64(mostCount))
@@ -161,8 +173,8 @@ func (t *Team) checkEnveloped(c *Call) (err error) {
 		return err
 	case c.is(Displaced):
 		return errDisplaced
-	case out && l.arrived != nil && len(l.arrived) != t.Size():
-		return fmt.Errorf("there is room for %d counts, and there are %d ranks", len(l.arrived), t.Size())
+	case out && arrived != nil && len(arrived) != t.Size():
+		return fmt.Errorf("there is room for %d counts, and there are %d ranks", len(arrived), t.Size())
 	case c.Collective != pattern.Exchange:
 		return nil
 	}
@@ -174,12 +186,17 @@ func (t *Team) checkEnveloped(c *Call) (err error) {
 
 // enclose fills the envelopes, and lists the shares of In that they leave.
 func (t *Team) enclose(c *Call, envelopes []byte, length int) {
-	e, elem, counts := &t.envelopes, c.elemBytes(), c.Lists.Counts
-	if c.Collective != pattern.Exchange {
-		counts = append(sized(&e.counts, 0), c.InLen)
+	e, elem, counts, mean := &t.envelopes, t.envelopes.elem, []int{c.InLen}, c.InLen
+	if c.Collective == pattern.Exchange {
+		counts, mean = c.Lists.Counts, sum(c.Lists.Counts)
 	}
+	longest := min(slices.Max(counts)*elem, mostSize)
+	if mean *= elem; len(counts) > 1 {
+		mean /= len(counts)
+	}
+	e.more = longest > e.room
 	left, starts, at := sized(&e.in.counts, len(counts)), sized(&e.in.displs, len(counts)), 0
-	sizes := label(min(slices.Max(counts)*elem, mostSize)<<sizeBits | min(sum(counts)*elem/len(counts), mostSize))
+	sizes := label(longest<<sizeBits | min(mean, mostSize))
 	for i, n := range counts {
 		if c.Lists.Displs != nil {
 			at = c.Lists.Displs[i]
@@ -197,8 +214,8 @@ func (t *Team) enclose(c *Call, envelopes []byte, length int) {
 // openEnvelopes checks the counts that have arrived, or makes room for them. It delivers what was
 // enclosed, and lists the rest.
 func (t *Team) openEnvelopes(c *Call) error {
-	e, elem, length := &t.envelopes, c.elemBytes(), labelBytes+max(t.envelopes.room, 0)
-	counts, longest, means := sized(&e.counts, len(t.packing.out)/length), 0, 0
+	e, elem, length := &t.envelopes, t.envelopes.elem, labelBytes+max(t.envelopes.room, 0)
+	counts, longest, means := e.counts, 0, 0
 	for i := range counts {
 		l := *(*label)(start(t.packing.out[i*length:]))
 		counts[i], longest, means = l.count(), max(longest, l.longest()), means+l.mean()
@@ -206,15 +223,18 @@ func (t *Team) openEnvelopes(c *Call) error {
 			return t.differs(i, unexpectedCount(i, counts[i], t.rank, c.Lists.OutCounts[i]))
 		}
 	}
-	if e.more = longest > e.room || c.Collective == pattern.Gather; c.Collective != pattern.Gather {
-		e.rooms[c.Collective].observe(longest, means/len(counts), t.Size())
+	if c.Collective == pattern.Gather {
+		e.more = e.more || longest > e.room || t.owner.checking || t.trace != nil // which go by all ranks' calls
+	} else {
+		e.more = longest > e.room
+		e.rooms[c.Collective].observe(longest, means, len(counts), t.Size())
 	}
 	if c.Collective == pattern.Broadcast && t.rank == c.Root {
 		counts = nil
 	}
 	if c.is(appends) {
-		c.Lists.appended.grow(c, sum(counts), elem)
-		copy(c.Lists.arrived, counts)
+		e.appended.grow(c, sum(counts), elem)
+		copy(e.arrived, counts)
 	}
 	left, starts, at := sized(&e.out.counts, len(counts)), sized(&e.out.displs, len(counts)), 0
 	for i, n := range counts {
@@ -257,9 +277,12 @@ func (s *slice) grow(c *Call, n, elem int) {
 // Arrived, unless it is nil, gets the counts. The call's buffers must be bound.
 func Append[T any](t *Team, c *Call, dst []T, arrived, counts []int) ([]T, error) {
 	c.Flags |= appends
-	err := t.DoListed(c, Lists{Counts: counts, arrived: arrived, appended: sliceOf(dst)})
-	grown := t.lists.appended
-	if t.lists = (Lists{}); err != nil {
+	t.drain()
+	e := &t.envelopes
+	t.NewLists().Counts, e.appended, e.arrived = counts, sliceOf(dst), arrived
+	err := t.do(c.With(&t.lists))
+	grown := e.appended
+	if e.appended, e.arrived = (slice{}), nil; err != nil {
 		return dst, err
 	}
 	return elementsOf[T](grown), nil

@@ -139,19 +139,21 @@ func (s *side) countsByPeer(ranks int) [][]int {
 // compareEdges tells every rank what this one will send it, and checks what this one is told.
 func (h *Halo) compareEdges() error {
 	t := h.team
-	sent, lists := h.in.countsByPeer(t.Size()), Lists{arrived: make([]int, t.Size())}
+	sent, arrived := h.in.countsByPeer(t.Size()), make([]int, t.Size())
+	var lists Lists
 	for _, counts := range sent {
 		lists.Counts = append(lists.Counts, len(counts))
 	}
 	var c Call
 	c.Collective, c.Flags = pattern.Exchange, setup|appends
 	Bind(&c, nil, slices.Concat(sent...))
+	t.envelopes.appended, t.envelopes.arrived = slice{}, arrived
 	if err := t.runListed(c.With(&lists)); err != nil {
 		return err
 	}
-	told := elementsOf[int](lists.appended)
+	told := elementsOf[int](t.envelopes.appended)
 	for peer, expected := range h.out.countsByPeer(t.Size()) {
-		if n := lists.arrived[peer]; n != len(expected) {
+		if n := arrived[peer]; n != len(expected) {
 			return t.differs(peer, fmt.Errorf("rank %d has %d edges to rank %d, which has %d from it", peer, n, t.rank, len(expected)))
 		}
 		for _, n := range expected {
@@ -219,7 +221,7 @@ func (t *Team) runHalo(c *Call) error {
 		if moved.Flags, c.Lists.graph = moved.Flags|announced, h.lists.graph; c.Forced != nil && !choice.Announces(c.Forced) {
 			moved.Forced = nil // only a selector can have set it
 		}
-		return t.run(&moved)
+		return t.runAnnounced(&moved)
 	}
 	if err := h.check(c); err != nil {
 		return fmt.Errorf("rank %d: %w", t.rank, cmp.Or(t.checkSettings(c), err))

@@ -39,7 +39,9 @@ func (t *Team) enter(p *plan) {
 	if t.published[p.published%descriptions] != p {
 		t.publish(p)
 	}
-	t.current = p
+	if t.current = p; p.key.is(sparse) { // the run before it has stood for the call, and some ranks skip this one
+		return
+	}
 	t.runs++
 	t.addToChecksum(uint64(p.digest &^ functionBits))
 	storeInOrder(&t.control.history[t.runs%historyLength], t.runs<<40|uint64(p.published)<<32|uint64(p.digest))

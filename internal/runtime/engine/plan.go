@@ -36,6 +36,7 @@ type plan struct {
 type cache struct {
 	recent [256]*plan
 	sets   [128]*planSet
+	open   *openPlans
 	steps  int   // that its plans have room for
 	hand   uint8 // the set that gave up its plans last
 

@@ -75,7 +75,7 @@ func (t *Team) findForm(f *form, c *Call) error {
 	default:
 		f.size, f.longest = sum(c.Lists.Counts)/t.Size(), slices.Max(c.Lists.Counts)
 	}
-	if c.Lists.Displs != nil || c.Lists.OutDispls != nil {
+	if c.Lists.displaces() {
 		f.key.Flags |= displaced
 	}
 	return nil

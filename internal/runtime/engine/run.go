@@ -32,11 +32,10 @@ func (t *Team) Do(c *Call) error {
 	return t.do(c)
 }
 
-// DoListed is Do for a call with lists. The team holds them, so that they need no allocation.
-func (t *Team) DoListed(c *Call, lists Lists) error {
-	t.drain()
-	t.lists = lists
-	return t.do(c.With(&t.lists))
+// NewLists gives empty lists for the next Do. The team holds them, so that they need no allocation.
+func (t *Team) NewLists() *Lists {
+	t.lists = Lists{}
+	return &t.lists
 }
 
 // do makes a call, or goes on with the one for which it last gave errSuspended.

@@ -36,9 +36,7 @@ func (t *Team) runListed(c *Call) (err error) {
 		return t.runEnveloped(c)
 	case t.announces(c):
 		c.Flags, c.Lists.longest, c.Lists.tempCounts = c.Flags|announced, 0, nil
-		if c.Collective.Rooted() && t.rank != c.Root {
-			t.listOwnCount(c)
-		}
+		return t.runAnnounced(c)
 	case t.learnt.call == t.calls: // it was suspended in its data
 	case c.Collective.Rooted():
 		err = t.shareCounts(c)
@@ -64,6 +62,9 @@ func (t *Team) announces(c *Call) bool {
 
 // listOwnCount gives the only count that a rank other than the root knows.
 func (t *Team) listOwnCount(c *Call) {
+	if !c.Collective.Rooted() || t.rank == c.Root {
+		return
+	}
 	counts := sized(&t.learnt.counts, t.Size())
 	clear(counts)
 	counts[t.rank] = t.count(c)

@@ -73,7 +73,7 @@ func runDisplaced(team *Team, chosen *schedule.Choice, shared, own *rand.Rand) e
 		c.Root = root
 	}
 	Bind(&c, dst, src)
-	if err := team.DoListed(&c, lists); err != nil {
+	if err := team.Do(c.With(&lists)); err != nil {
 		return err
 	}
 	if (collective != pattern.Gather || me == root) && !slices.Equal(dst, want) {
