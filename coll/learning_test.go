@@ -185,8 +185,14 @@ func TestTheFileIsSavedWhileTheJobRunsAndWhenItFails(t *testing.T) {
 			time.Sleep(20 * time.Millisecond)
 			err = context.Cause(r.Context())
 		}
+		var ran, more []string
+		for changes := 0; err == nil && changes < 3; ran = more { // by then a block at this size has ended
+			if more, err = sums(team, 1, 1000); ran != nil && distinct(append(ran, more...)) > 1 {
+				changes++
+			}
+		}
 		if err == nil {
-			_, err = sums(team, 100, 1000)
+			_, err = sums(team, 20, 1000)
 		}
 		return cmp.Or(err, failure)
 	}), pgas.Ranks(2))

@@ -14,12 +14,19 @@ import (
 // WriteFile writes a new file beside the named one and renames it, so that a failure or a crash
 // leaves the old one as it was. It follows symbolic links, and keeps the old file's permissions.
 // A device, a pipe or an open descriptor such as /dev/stdout is written in place.
-func WriteFile(name string, data []byte) error {
+func WriteFile(name string, data []byte) error { return writeFile(name, data, (*os.File).Sync) }
+
+// WriteFileUnsynced does not wait for the disk, so if the whole machine fails the file may be left empty.
+func WriteFileUnsynced(name string, data []byte) error {
+	return writeFile(name, data, func(*os.File) error { return nil })
+}
+
+func writeFile(name string, data []byte, sync func(*os.File) error) error {
 	// Opening it also honours write protection, and refuses a loop of links.
 	old, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		path, _ := resolve(name)
-		return replace(name, path, nil, data)
+		return replace(name, path, nil, data, sync)
 	} else if err != nil {
 		return err
 	}
@@ -32,7 +39,7 @@ func WriteFile(name string, data []byte) error {
 	if err := cmp.Or(err, old.Close()); err != nil {
 		return err
 	}
-	return replace(name, path, info, data)
+	return replace(name, path, info, data, sync)
 }
 
 // resolve follows links to a file that need not exist. It stops at an open descriptor.
@@ -55,7 +62,7 @@ func resolve(path string) (_ string, descriptor bool) {
 	}
 }
 
-func replace(name, path string, old fs.FileInfo, data []byte) error {
+func replace(name, path string, old fs.FileInfo, data []byte, sync func(*os.File) error) error {
 	temporary := filepath.Join(filepath.Dir(path), ".tutti-"+rand.Text())
 	mode := fs.FileMode(0o666)
 	if old != nil {
@@ -70,7 +77,7 @@ func replace(name, path string, old fs.FileInfo, data []byte) error {
 		inherit(f, old)
 	}
 	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
+	if err = cmp.Or(err, sync(f), f.Close()); err == nil {
 		err = os.Rename(temporary, path)
 	}
 	if err != nil {

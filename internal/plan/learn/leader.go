@@ -15,16 +15,9 @@ import (
 // surveyShare is the share of the program's time for timing calls.
 const surveyShare = 0.001
 
-// Costs in seconds, as assumed before they are paid.
 const (
-	leastMeeting = 20e-6
-	newChoice    = 40e-6  // to build its plan
-	surveyedCall = 100e-9 // to read the clock twice
-)
-
-const (
-	surveyEvery = 8      // steps, at most
-	leastWindow = 100e-6 // seconds
+	surveyEvery = 8     // steps, at most
+	leastWindow = 50e-6 // seconds
 
 	// A settled point is searched anew if the time between its calls, or within them, grows by these factors.
 	longerPeriod, longerLatency = 1.5, 2
@@ -44,8 +37,7 @@ type Team struct {
 // Outside is the MPI as a candidate.
 type Outside struct {
 	Choices func(choice.Point) []schedule.Choice
-	Only    bool    // the team has no other way to run a call
-	Latency float64 // seconds that it took for a short collective
+	Only    bool // the team has no other way to run a call
 }
 
 // Leader decides a team's steps.
@@ -56,11 +48,13 @@ type Leader struct {
 
 	step     Step
 	steps    int
-	trial    *trial // of that step
+	trial    *trial        // of that step
+	first    time.Duration // when it first timed a call
 	began    time.Duration
+	arrived  time.Duration // at the latest meeting
 	decided  time.Duration
 	period   float64 // seconds from one call of the team to the next
-	overhead float64 // seconds that the latest meetings took
+	overhead float64 // seconds that a meeting costs
 }
 
 // trial is a block that is to run.
@@ -79,11 +73,11 @@ func NewLeader(learner *Learner, team Team) *Leader {
 func (l *Leader) decide(latest *Stamps, now time.Duration) Step {
 	l.learner.mu.Lock()
 	defer l.learner.mu.Unlock()
-	l.survey.leave(now)
 	l.learner.accrue(now)
 	abandoned := l.trial != nil && latest[2*len(l.trial.block.names)] == 0
 	switch {
 	case l.steps == 0:
+		l.first = l.survey.began
 		l.period = (now - l.survey.began).Seconds() / float64(max(l.survey.fresh, 1))
 	case l.trial == nil:
 		l.period = (now - l.began).Seconds() / float64(l.step.pause)
@@ -99,7 +93,7 @@ func (l *Leader) decide(latest *Stamps, now time.Duration) Step {
 	l.survey.end()
 
 	l.steps, l.decided, l.trial = l.steps+1, now, nil
-	l.step = Step{pause: max(pace.leastPause, l.calls(l.meetingCost()/pace.meetingShare))}
+	l.step = Step{pause: max(pace.leastPause, l.calls(l.overhead/pace.meetingShare))}
 	if u := l.next(); u != nil {
 		l.plan(u)
 	}
@@ -110,19 +104,15 @@ func (l *Leader) decide(latest *Stamps, now time.Duration) Step {
 	return l.step
 }
 
-// begin pays for the meeting that has just ended, and says how many calls of the pause to survey.
+// begin pays for the meeting that has just ended, and says how many calls of the pause to survey. Of the time
+// until the others arrived, as much counts as a call may take: the rest would have been spent in the next one.
 func (l *Leader) begin(now time.Duration) int {
 	l.learner.mu.Lock()
 	defer l.learner.mu.Unlock()
-	took := (now - l.decided).Seconds()
-	l.began, l.overhead = now, max(leastMeeting, min(took, 2*l.overhead))
-	l.learner.credit -= min(took, 20*l.overhead) + l.meetingCost() - l.overhead // any more was a stall
+	gathering, rest := min((l.decided-l.arrived).Seconds(), l.period, 2*l.overhead), (now - l.decided).Seconds()
+	l.learner.credit -= 2*gathering + min(rest, 100*l.overhead) // any more was a stall
+	l.began, l.overhead = now, max(leastMeeting, (l.overhead+min(2*gathering+rest, 3*l.overhead))/2)
 	return min(l.step.pause, max(pace.leastPause, int(surveyShare*float64(l.step.pause)*l.period/surveyedCall)))
-}
-
-// meetingCost adds the meeting's own two calls. They are short, and take no longer than the program's.
-func (l *Leader) meetingCost() float64 {
-	return l.overhead + min(2*l.period, 2*l.overhead)
 }
 
 // calls is how many the team makes in some seconds.
@@ -176,87 +166,20 @@ func (l *Leader) next() (best *use) {
 	return best
 }
 
-// plan puts a block into the step, after the pause that earns its cost, unless that is too long.
-func (l *Leader) plan(u *use) {
-	p, credit := u.point, max(l.learner.credit, 0)
-	if name, first := p.promising(); name != "" {
-		// It spends nothing if it runs a faster choice, so it need not wait. Nor must a poor table.
-		if t := l.price(u, proposal{names: p.shuffled(name)}); first || t.cost <= 0 && l.price(u, p.pending).cost > credit {
-			l.schedule(t, 0)
-			return
-		}
-	}
-	if len(p.pending.names) == 0 && l.learner.credit < 4*newChoice+l.meetingCost() {
-		l.step.pause = min(l.step.pause, max(pace.leastPause, l.calls((4*newChoice+2*l.meetingCost()-l.learner.credit)/l.learner.rate())))
-		return
-	}
-	p.propose(func(name string) bool {
-		return l.price(u, proposal{names: []string{name}}).cost < l.learner.earned/2+l.meetingCost()
-	})
-	if p.evidence.Settled {
-		return
-	}
-	t := l.price(u, p.pending)
-	if wait := l.calls((t.cost - l.learner.credit) / l.learner.rate()); t.cost <= credit {
-		l.schedule(t, 0)
-	} else if wait <= l.step.pause {
-		l.schedule(t, wait)
-	}
-}
-
 func (l *Leader) schedule(t *trial, pause int) {
 	calls := len(t.block.names)*(t.warm+t.timed) + 1
 	l.trial = t
 	l.step = Step{pause: pause, point: t.use.key, warm: t.warm, timed: t.timed, limit: pace.leastPause + int(4*l.spacing(t.use))*calls}
 }
 
-// periodOf is the seconds from one call at a point to the next, and as much of that as the call may take.
-func (l *Leader) periodOf(u *use) (period, own float64) {
-	if period = u.period; period == 0 {
-		period = l.period * l.spacing(u)
-	}
-	return period, min(max(u.seconds/u.calls, period/8), period)
-}
-
-// price sizes a block's windows, and estimates its cost.
-func (l *Leader) price(u *use, block proposal) *trial {
-	const assumedLoss = 0.3 // of a choice that has not run
-	period, own := l.periodOf(u)
-	t := &trial{use: u, block: block, cost: l.meetingCost()}
-	if len(block.names) == 0 {
-		t.cost += 4 * newChoice
-	}
-	t.warm, t.timed = u.point.window(period)
-	for _, name := range block.names {
-		if ratio, known := u.point.ratio(name); known {
-			t.cost += float64(t.warm+t.timed) * max((ratio-1)*period, -own)
-		} else {
-			t.cost += float64(t.warm+t.timed)*assumedLoss*own + newChoice
-		}
-	}
-	return t
-}
-
-// observe gives the search a block's times, and pays for what they exceed the incumbent's. What is far
-// beyond the time in the calls was the program's own doing.
+// observe gives the search a block's times.
 func (l *Leader) observe(t *trial, latest *Stamps) {
 	u, p, times := t.use, t.use.point, choice.Block{}
-	between := func(from, to int) float64 { return time.Duration(max(latest[to]-latest[from], 1)).Seconds() }
 	for i, name := range t.block.names {
-		times[name] = rounded(between(2*i+1, 2*i+2) / float64(t.timed))
+		times[name] = rounded(latest.between(2*i+1, 2*i+2) / float64(t.timed))
 	}
-	if usual := times[p.incumbent]; usual > 0 {
-		if u.period == 0 || usual < u.period {
-			u.period = usual
-		}
-		u.period = min(usual, 1.25*u.period)
-		_, own := l.periodOf(u)
-		calls := float64(t.warm + t.timed)
-		for i := range t.block.names {
-			l.learner.credit -= max(min(between(2*i, 2*i+2)-calls*u.period, 2*calls*own+2*newChoice), -calls*own)
-		}
-	}
-	u.trying += between(0, 2*len(t.block.names))
+	l.pay(t, latest, times[p.incumbent])
+	u.trying += latest.between(0, 2*len(t.block.names))
 	before := p.incumbent
 	if p.observe(times, t.block); p.incumbent != before {
 		ratio, _ := p.ratio(before)

@@ -48,13 +48,14 @@ func (l *Learner) pointAt(key Key, at choice.Point, team *Team, usual string) *p
 	if p := l.points[where]; p != nil && p.team.sameLayout(team) {
 		return p
 	}
-	p := &point{key: key, at: at, team: team, incumbent: usual, saved: usual, evidence: choice.Evidence{Bytes: at.Bytes, Start: usual}}
+	p := &point{key: key, at: at, team: team, incumbent: usual, saved: usual, unknown: true, evidence: choice.Evidence{Bytes: at.Bytes, Start: usual}}
 	switch rule, found := l.table.Learned(where.at, where.groups, from); {
 	case len(usual) > longestName || l.points[where] != nil:
 		p.evidence.Settled = true // it stays as it is
 		return p
 	case found && team.runs(at, rule.Choice.String()) && team.runs(at, rule.Evidence.Start):
 		p.incumbent, p.saved, p.evidence = rule.Choice.String(), rule.Choice.String(), *rule.Evidence
+		p.unknown = false
 		p.evidence.Blocks, p.evidence.Confirmation = slices.Clip(p.evidence.Blocks), slices.Clip(p.evidence.Confirmation)
 	}
 	l.points[where], l.order = p, append(l.order, where)

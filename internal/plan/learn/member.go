@@ -39,6 +39,9 @@ func (s *Step) Bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(s)), 
 // after the last. They count nanoseconds from the previous meeting, which all ranks leave together.
 type Stamps [2*blockSize + 1]int64
 
+// between is the seconds from one stamp to another.
+func (s *Stamps) between(from, to int) float64 { return time.Duration(max(s[to]-s[from], 1)).Seconds() }
+
 // Member is one rank's part in a team's learning. It goes by counts of calls alone.
 type Member struct {
 	quiet int    // calls before any needs attention
@@ -90,7 +93,7 @@ func (m *Member) Skips(c pattern.Collective) bool {
 }
 
 // Due reports whether the team meets before a call. If so, the ranks give the first one the greatest
-// of their [Member.Stamps], and all [Member.Begin] the step that it [Member.Decide]s.
+// of the stamps with which they [Member.Arrive], and all [Member.Begin] the step that it [Member.Decide]s.
 func (m *Member) Due(key Key) bool {
 	switch {
 	case !m.met:
@@ -106,8 +109,14 @@ func (m *Member) Due(key Key) bool {
 
 func (m *Member) whole() bool { return m.place == len(m.block)*(m.step.warm+m.step.timed) }
 
-// Stamps gives this rank's.
-func (m *Member) Stamps() Stamps { return m.stamps }
+// Arrive starts a meeting, and gives this rank's stamps.
+func (m *Member) Arrive() Stamps {
+	if m.leader != nil {
+		m.leader.arrived = m.clock()
+		m.leader.survey.leave(m.leader.arrived)
+	}
+	return m.stamps
+}
 
 // Decide is for the first rank.
 func (m *Member) Decide(latest *Stamps) Step { return m.leader.decide(latest, m.clock()) }

@@ -29,7 +29,9 @@ type point struct {
 	unsaved   choice.Evidence // the blocks that the file lacks
 	saved     string          // the incumbent when it was last saved, or read
 	changed   bool
-	reopened  bool // the file's evidence is out of date
+	unknown   bool   // the file had no evidence
+	fallback  string // the default, once it is needed
+	reopened  bool   // the file's evidence is out of date
 
 	search   *search.Search[string] // nil until it is needed, and once it is settled
 	pool     pool
@@ -101,23 +103,33 @@ func (p *point) ratio(name string) (ratio float64, known bool) {
 	return ratio / stats.Median(p.relative[p.incumbent]), true
 }
 
-// promising gives the choice that looks most worth setting against the incumbent alone, if any does. The
-// first is the default, if the team has another choice, and it is tried twice whatever that costs.
-func (p *point) promising() (best string, first bool) {
+// urgent gives the default, if the team has another choice. It is tried twice whatever that costs, since
+// a poor table costs more.
+func (p *point) urgent() string {
+	if len(p.evidence.Blocks) >= 2 || p.team.Outside != nil && p.at.Hosts > 1 {
+		return ""
+	}
+	if p.fallback == "" {
+		p.fallback = choice.Default(p.at, p.team.Layout).String()
+	}
+	if p.fallback == p.incumbent {
+		return ""
+	}
+	p.resume()
+	return p.fallback
+}
+
+// promising gives the choice that looks most worth setting against the incumbent alone, if any does.
+func (p *point) promising() (best string) {
 	const enough = 16 // samples
 	p.resume()
-	if len(p.evidence.Blocks) < 2 {
-		if name := choice.Default(p.at, p.team.Layout).String(); name != p.incumbent && p.team.Outside == nil || name != p.incumbent && p.at.Hosts == 1 {
-			return name, true
-		}
-	}
 	least := 1 - 3*margin
 	for _, name := range p.search.Ranking() {
 		if ratio, _ := p.ratio(name); ratio < least && len(p.relative[name]) < enough && len(p.evidence.Blocks) < mostBlocks {
 			best, least = name, ratio
 		}
 	}
-	return best, false
+	return best
 }
 
 // shuffled is a block of the incumbent and another choice.

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	mostMethods = 10 // algorithms with their parameters
-	farSlower   = 2  // the factor over the default's stated cost, past which an algorithm is never tried
+	mostMethods = 10   // algorithms with their parameters
+	farSlower   = 2    // the factor over the default's cost in the model, past which a choice is never tried
+	later       = 1.01 // a factor on a cost, which puts a candidate after its equals
 
 	// longestName leaves room in a step for a rule and a block.
 	longestName = len(Step{}.names)/(blockSize+1) - 1
@@ -20,8 +21,10 @@ const (
 // is, and the choices that differ from an incumbent in one of protocol, segment and store.
 type pool struct {
 	names  []string
-	all    []schedule.Choice
 	varied []string // the incumbents so far
+
+	all   []schedule.Choice
+	model model
 }
 
 // extend adds what the point's incumbent calls for.
@@ -29,65 +32,79 @@ func (c *pool) extend(p *point) {
 	if slices.Contains(c.varied, p.incumbent) {
 		return
 	}
+	c.varied = append(c.varied, p.incumbent)
 	var fresh []string
-	predicted, layout := map[string]float64{}, p.team.Layout
-	add := func(candidate schedule.Choice, cost float64) {
-		if name := candidate.String(); !slices.Contains(c.names, name) && len(name) <= longestName {
+	predicted := map[string]float64{}
+	c.candidates(p, func(candidate schedule.Choice, cost float64) {
+		if name := candidate.String(); cost <= farSlower && !slices.Contains(c.names, name) && len(name) <= longestName {
 			c.names, fresh, predicted[name] = append(c.names, name), append(fresh, name), cost
+		}
+	})
+	p.search.Add(fresh, func(name string) float64 { return predicted[name] })
+}
+
+// candidates gives each with its cost over the default's. The MPI and the default come first.
+func (c *pool) candidates(p *point, add func(schedule.Choice, float64)) {
+	const first = 1.0 / farSlower
+	layout := p.team.Layout
+	if outside := p.team.Outside; outside != nil {
+		for _, candidate := range outside.Choices(p.at) {
+			add(candidate, first)
+		}
+		if outside.Only {
+			return
 		}
 	}
 	usual := choice.Default(p.at, layout)
-	cost := func(candidate schedule.Choice) float64 {
-		return float64(choice.StatedCost(candidate, p.at.Bytes, layout))
-	}
-	usualCost := cost(usual)
-	if c.varied = append(c.varied, p.incumbent); c.all == nil {
-		// A fixed way of streaming is fast only while the ranks stay on their cores. Adaptive stores cover it.
-		c.all = slices.DeleteFunc(choice.Candidates(p.at, layout), func(c schedule.Choice) bool { return c.Store&schedule.StreamStaging != 0 })
-		methods := likeliest(c.all, usual, cost, p.at.Ranks == 2)
-		first := usualCost
-		if len(methods) > 0 {
-			first = min(first, cost(methods[0]))
-		}
-		if add(usual, first); p.team.Outside != nil {
-			for _, outside := range p.team.Outside.Choices(p.at) {
-				add(outside, first)
-			}
-		}
-		for _, method := range methods {
-			if cost(method) <= farSlower*usualCost {
+	cost := func(candidate schedule.Choice) float64 { return c.model.cost(candidate) / c.model.cost(usual) }
+	if c.all == nil {
+		// A fixed way of staging is fast only while the ranks stay on their cores. Adaptive stores cover it.
+		c.all = slices.DeleteFunc(choice.Candidates(p.at, layout), func(c schedule.Choice) bool {
+			return c.Store&schedule.StreamStaging != 0 || choice.Rigid(c, p.at, layout)
+		})
+		c.model = model{p.at, layout, map[schedule.Choice][][]message{}}
+		add(usual, first)
+		for _, method := range c.likeliest(usual) {
+			if p.at.Ranks == 2 { // where the algorithms are much alike
+				add(method, max(cost(method), 1)*later*later)
+			} else {
 				add(method, cost(method))
 			}
 		}
 	}
 	centre, err := choice.ParseRule(p.key.Collective, p.incumbent)
-	if err != nil || centre.Algorithm == nil || cost(centre) > farSlower*usualCost {
+	if err != nil || centre.Algorithm == nil || centre.MPI != schedule.NoMPI || cost(centre) > farSlower {
 		centre = usual
 	}
 	for _, candidate := range c.all {
-		if sameMethod(candidate, centre) && differences(candidate, centre) == 1 && nearSegments(candidate, centre) {
-			add(candidate, cost(centre))
+		switch {
+		case !sameMethod(candidate, centre) || differences(candidate, centre) > 1 || !nearSegments(candidate, centre):
+		case candidate.Near != centre.Near:
+			add(candidate, cost(candidate))
+		default:
+			add(candidate, cost(candidate)*later)
 		}
 	}
-	p.search.Add(fresh, func(name string) float64 { return predicted[name] })
 }
 
 // likeliest gives the cheapest algorithms but the default's, each in the variant most like the default. Of
 // those with one stated cost, it takes one for each algorithm, and between two ranks only one.
-func likeliest(all []schedule.Choice, usual schedule.Choice, cost func(schedule.Choice) float64, pair bool) []schedule.Choice {
+func (c *pool) likeliest(usual schedule.Choice) []schedule.Choice {
 	type method struct {
 		schedule.Choice
-		cost float64
+		stated, cost float64
 	}
-	methods := []method{{usual, cost(usual)}}
-	for start, end := 0, 0; start < len(all); start = end {
-		for end < len(all) && sameMethod(all[start], all[end]) {
+	const hopeless = 8 // a factor over the default's stated cost
+	methods, pair := []method{{Choice: usual, stated: c.model.stated(usual)}}, c.model.at.Ranks == 2
+	for start, end := 0, 0; start < len(c.all); start = end {
+		for end < len(c.all) && sameMethod(c.all[start], c.all[end]) {
 			end++
 		}
-		nearest := slices.MinFunc(all[start:end], func(a, b schedule.Choice) int { return differences(a, usual) - differences(b, usual) })
-		m := method{nearest, cost(nearest)}
-		if !slices.ContainsFunc(methods, func(o method) bool { return o.cost == m.cost && (pair || o.Algorithm == m.Algorithm) }) {
-			methods = append(methods, m)
+		nearest := slices.MinFunc(c.all[start:end], func(a, b schedule.Choice) int { return differences(a, usual) - differences(b, usual) })
+		stated := c.model.stated(nearest)
+		repeats := func(o method) bool { return o.stated == stated && (pair || o.Algorithm == nearest.Algorithm) }
+		if stated <= hopeless*methods[0].stated && !slices.ContainsFunc(methods, repeats) {
+			methods = append(methods, method{nearest, stated, c.model.cost(nearest)})
 		}
 	}
 	methods = methods[1:]
@@ -106,7 +123,7 @@ func differences(a, b schedule.Choice) (n int) {
 	if a.Near != b.Near && (a.Near == schedule.ProtoInline || b.Near == schedule.ProtoInline) && a.Segment+b.Segment == 0 {
 		return 1
 	}
-	for _, differs := range []bool{a.Near != b.Near || a.Far != b.Far, a.Segment != b.Segment, a.Store != b.Store} {
+	for _, differs := range []bool{a.Near != b.Near || a.Far != b.Far, a.Segment != b.Segment, (a.Store^b.Store)&schedule.StreamResult != 0} {
 		if differs {
 			n++
 		}

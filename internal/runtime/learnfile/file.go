@@ -102,12 +102,11 @@ func Open(path string, start *choice.Table) *File {
 // Clock is the time since the file was opened.
 func (f *File) Clock() time.Duration { return time.Since(f.opened) }
 
-// Create writes the file in the background, so that a job which learns nothing leaves a table too.
+// Create has the next Save write the file, so that a job which learns nothing leaves a table too.
 func (f *File) Create() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.missing = true
-	f.saveAfter(0)
 }
 
 // SaveSoon has anything new saved in the background.
@@ -115,13 +114,7 @@ func (f *File) SaveSoon() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.timer == nil && f.Learner.Changed() {
-		f.saveAfter(f.delay)
-	}
-}
-
-func (f *File) saveAfter(delay time.Duration) {
-	if f.timer == nil {
-		f.timer = time.AfterFunc(delay, func() { _ = f.Save() }) // what fails stays new, for the last Save to report
+		f.timer = time.AfterFunc(f.delay, func() { _ = f.Save() }) // what fails stays new, for the last Save to report
 	}
 }
 
@@ -172,6 +165,6 @@ func (f *File) merge() error {
 		if text.Len() > choice.MaxTableBytes {
 			return fmt.Errorf("%s would grow past the %d MiB that a table may have; give this program a file of its own", f.path, choice.MaxTableBytes>>20)
 		}
-		return output.WriteFile(f.path, text.Bytes())
+		return output.WriteFileUnsynced(f.path, text.Bytes())
 	})
 }
