@@ -23,6 +23,14 @@ func DefaultWithMPI(at Point) schedule.Choice {
 	return schedule.Choice{MPI: schedule.MPIAlone}
 }
 
+// Delegations are the choices at a point that name the MPI.
+func Delegations(at Point) []schedule.Choice {
+	if _, ok := betweenHosts[at.Collective]; ok && at.Hosts > 1 && at.Ranks > at.Hosts {
+		return []schedule.Choice{{MPI: schedule.MPIAlone}, {MPI: schedule.MPIBetweenHosts}}
+	}
+	return []schedule.Choice{{MPI: schedule.MPIAlone}}
+}
+
 // takeDelegation takes the MPI from a choice's settings, and leaves the choice that follows "else".
 func takeDelegation(collective pattern.Collective, settings []setting) (schedule.Delegation, []setting, error) {
 	named := indexOf(settings, "algorithm")

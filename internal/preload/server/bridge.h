@@ -61,7 +61,7 @@ enum verdict {
 CALLBACK void tutti_fatal(const char *message, bool bystander);
 CALLBACK int tutti_create_thread(void *id, const void *attributes, void *(*run)(void *), void *argument);
 CALLBACK void tutti_mpi_progress(void);
-// Runs a barrier, broadcast, reduce, allreduce, allgather or exchange. In is null for a call in place.
+// Runs a barrier, broadcast, reduce, allreduce, gather, allgather or exchange. In is null for a call in place.
 CALLBACK void tutti_mpi_collective(uintptr_t comm, int collective, struct reduction, int root, void *in, void *out, int64_t bytes);
 CALLBACK void tutti_mpi_reduce(struct reduction, void *dst, void *a, void *b, int64_t bytes);
 CALLBACK uintptr_t tutti_mpi_split(uintptr_t comm, int color, int key);

@@ -16,6 +16,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/runtime/engine"
 	"github.com/tutti-hpc/tutti/internal/runtime/launch"
+	"github.com/tutti-hpc/tutti/internal/runtime/learnfile"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/internal/runtime/watch"
 )
@@ -31,6 +32,10 @@ type job struct {
 	ownChoice bool // TUTTI_TRANSPORT asks for tutti's own algorithms between hosts, also with no table
 	member    *launch.Member
 	engine    *engine.Rank
+
+	reproducible bool
+	learning     *learnfile.File // nil without TUTTI_LEARN
+	mpiSpins     bool            // so it is no candidate
 
 	laneCount atomic.Int32 // of teams that hold a communicator of their own
 }
@@ -53,7 +58,13 @@ func startJob(world communicator) (*job, error) {
 		}
 		j.hosts, j.ownChoice = append(j.hosts, int(other.host)), j.ownChoice || other.ownChoice
 	}
-	j.networked = j.ownChoice || j.table.UsesNetwork()
+	var learned engine.Learned
+	learnInto := os.Getenv("TUTTI_LEARN") // the shim has seen to it that all ranks have it, or none
+	if learnInto != "" {
+		learned = j.readLearned(world, learnInto)
+		j.table = learned.Table
+	}
+	j.networked = j.ownChoice || j.reproducible || j.table.UsesNetwork()
 
 	members, worldRanks := world, make([]int, world.size)
 	for rank := range worldRanks {
@@ -76,12 +87,19 @@ func startJob(world communicator) (*job, error) {
 	}
 	j.oversubscribed = slices.Contains(gather(world, j.member.Oversubscribed()), true)
 	j.member.SetProgress(progress)
+	if learnInto != "" {
+		j.mpiSpins = j.oversubscribed && spins(world)
+		j.learning = j.engine.OpenLearning(learned)
+	}
 	j.engine.TraceAs(worldRanks, world.size)
 	return j, nil
 }
 
 func (j *job) readSettings() error {
 	_, err := transport.Timeout()
+	if err == nil {
+		j.reproducible, err = engine.AllReproducible()
+	}
 	if file := os.Getenv("TUTTI_TRACE"); file != "" && err == nil {
 		if err := watch.AppendFile(file, nil); err != nil {
 			return fmt.Errorf("TUTTI_TRACE: %w", err)
@@ -112,6 +130,7 @@ func (j *job) join(members communicator) (err error) {
 }
 
 func (j *job) stop() error {
+	j.stopLearning()
 	if err := j.engine.Close(context.Background()); err != nil {
 		return err
 	}
@@ -127,7 +146,13 @@ func (j *job) must(err error) {
 
 // choose is the table's choice, or else the default. Either may name the MPI.
 func (j *job) choose(at choice.Point, layout *pattern.Layout) schedule.Choice {
+	if j.reproducible && at.Collective.Reduces() {
+		return j.table.Select(at, layout) // which never names the MPI
+	}
 	if match, ok := j.table.Lookup(at, layout); ok {
+		if chosen := match.Choice(); chosen.MPI != schedule.NoMPI {
+			return schedule.Choice{MPI: chosen.MPI}
+		}
 		return match.Choice()
 	}
 	if at.Hosts > 1 && !j.ownChoice {

@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/plan/learn"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/runtime/engine"
@@ -28,6 +29,8 @@ type team struct {
 	halo  *engine.Halo // likewise
 	trace *trace.Team  // of the calls that the MPI has a part in
 
+	member *learn.Member // if it learns, and whole is nil
+
 	delegated map[choice.Point]schedule.Delegation // the choices of calls that whole does not run
 }
 
@@ -36,9 +39,12 @@ func (j *job) openTeam(comm communicator, hosts []int) (t *team, err error) {
 	t = &team{job: j, comm: comm, layout: pattern.NewLayout(hosts), delegated: map[choice.Point]schedule.Delegation{}}
 	spread := len(t.layout.Hosts) > 1
 	if spread && !j.networked {
+		if j.learning != nil && len(t.layout.Hosts) < comm.size { // else the MPI is the only choice
+			t.learnWithoutEngine()
+		}
 		return t, nil
 	}
-	config := engine.Config{Table: j.table}
+	config := engine.Config{Table: j.table, Learning: j.learning, Outside: &learn.Outside{Choices: t.delegations}}
 	if spread || j.table.Delegates() {
 		config.Selector = t
 	}
@@ -76,7 +82,15 @@ func (t *team) serve(r *C.struct_request) (verdict C.int, err error) {
 			return C.SERVED, err
 		}
 	}
-	if r.variable || t.delegation(r) != schedule.MPIBetweenHosts {
+	if t.member != nil || t.whole != nil && t.job.learning != nil {
+		return t.delegateLearning(r)
+	}
+	return t.delegate(r, t.delegation(r))
+}
+
+// delegate runs a call between the hosts, or declines it.
+func (t *team) delegate(r *C.struct_request, delegation schedule.Delegation) (C.int, error) {
+	if r.variable || delegation != schedule.MPIBetweenHosts {
 		return C.DECLINED_FOR_GOOD, nil
 	}
 	if t.lanes == nil {

@@ -82,6 +82,7 @@ void open_team(struct communicator *comm) {
     MPI_Comm handle = comm->handle;
     IN_GO(comm->team = (void *)server.OpenTeam((uintptr_t)handle, comm->rank, comm->size, world_ranks, job.trouble));
     comm->barred = comm->team ? BY_TUTTI : NO_TEAM;
+    if (!comm->team && job.reproducible) fatal("TUTTI_REPRODUCIBLE: tutti cannot serve a communicator: %s", job.trouble);
   } else {
     comm->barred = OTHER_JOBS;
   }

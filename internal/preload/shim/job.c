@@ -47,9 +47,10 @@ static bool is_set(const char *variable) {
 
 // agree gives all ranks the settings that any has, and the trouble of the first that is not ready.
 static bool agree(bool ready) {
-  int own[] = {ready ? 0 : job.size - job.rank, job.check, job.trace}, all[LENGTH(own)];
+  int own[] = {ready ? 0 : job.size - job.rank, job.check, job.trace, job.learns, job.reproducible}, all[LENGTH(own)];
   mpi.Allreduce(own, all, LENGTH(own), mpi.integer, MPI_MAX, mpi.world);
-  if (all[1] && !job.check) fatal("TUTTI_CHECK is set on some ranks, but not on rank %d; set it on all or on none", job.rank);
+  const char *lacking = all[1] > own[1] ? "TUTTI_CHECK" : all[3] > own[3] ? "TUTTI_LEARN" : all[4] > own[4] ? "TUTTI_REPRODUCIBLE" : NULL;
+  if (lacking) fatal("%s is set on some ranks, but not on rank %d; set it on all or on none", lacking, job.rank);
   job.trace = all[2];
   if (all[0]) mpi.Bcast(job.trouble, sizeof job.trouble, mpi.byte, job.size - all[0], mpi.world);
   return !all[0];
@@ -84,8 +85,10 @@ static int stop(MPI_Comm self, int key, void *value, void *extra) {
 static void start(void) {
   mpi.Comm_rank(mpi.world, &job.rank);
   mpi.Comm_size(mpi.world, &job.size);
-  const char *trace = getenv("TUTTI_TRACE");
+  const char *trace = getenv("TUTTI_TRACE"), *learn = getenv("TUTTI_LEARN");
   job.trace = trace && *trace;
+  job.learns = learn && *learn;
+  job.reproducible = is_set("TUTTI_REPRODUCIBLE");
   job.summary = is_set("TUTTI_SUMMARY");
   job.check = is_set("TUTTI_CHECK");
   job.host_buffers = is_set("TUTTI_HOST_BUFFERS");
@@ -98,6 +101,7 @@ static void start(void) {
     IN_GO(job.serving = server.Start((uintptr_t)mpi.world, job.rank, job.size, environ, &job.oversubscribed, job.trouble));
   }
   if (job.serving) start_communicators();
+  else if (job.reproducible) fatal("TUTTI_REPRODUCIBLE: tutti could not start, because of %s", job.trouble);
 
   int key = create_key(stop);
   mpi.Comm_set_attr(MPI_COMM_SELF, key, NULL);

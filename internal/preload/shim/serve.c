@@ -6,9 +6,13 @@
 // Waits call into the MPI, but a rank that never waits long must do so too.
 enum { PROGRESS_EVERY = 64 };
 
-bool proves_busy(struct communicator *comm, int64_t bytes) {
+bool proves_busy(struct communicator *comm, const struct request *r) {
   bool first = comm->work == 0;
-  comm->work += work_of(bytes);
+  comm->work += work_of(r->bytes);
+  if (job.reproducible && reduces(r->collective)) {
+    comm->work += BUSY; // which ends the memos of earlier calls
+    return true;
+  }
   return job.check || job.trace || (!first && comm->work >= BUSY);
 }
 
@@ -96,7 +100,7 @@ int take(const struct call *c) {
   struct request request;
   enum outcome why = inspect(c, comm, &buffers, &request);
   if (why == BY_TUTTI && !comm->team) {
-    if (proves_busy(comm, request.bytes)) open_team(comm);
+    if (proves_busy(comm, &request)) open_team(comm);
     why = comm->team || comm->barred ? comm->barred : NOT_BUSY;
   }
   if (why != BY_TUTTI) {
@@ -109,7 +113,7 @@ int take(const struct call *c) {
                          : job.check ? serve_checked(c, comm, &buffers, &request)
                                      : serve(comm, &buffers, &request);
   bool timed = job.trace && verdict != SERVED;
-  note(comm, c, &buffers, &request, verdict == DECLINED_FOR_GOOD || timed ? CHOSEN : BY_TUTTI);
+  note(comm, c, &buffers, &request, verdict == DECLINED_FOR_GOOD || timed || (job.trace && job.learns) ? CHOSEN : BY_TUTTI);
   int error = settle(c, comm, &request, verdict) ? MPI_SUCCESS : forward(c);
   if (timed) IN_GO(server.Record(comm->team, &request, verdict, mpi.Wtime() - began));
   return error;

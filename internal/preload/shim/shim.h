@@ -95,7 +95,7 @@ static inline bool reduces(int c) { return c == REDUCE || c == ALLREDUCE || (c >
 extern struct job {
   bool started; // from MPI_Init until MPI_Finalize
   bool serving;
-  bool summary, check, trace, host_buffers;
+  bool summary, check, trace, learns, reproducible, host_buffers;
   bool oversubscribed;
   int rank, size;
   char trouble[MESSAGE_BYTES]; // why it is not serving, or why a team was last refused
@@ -237,7 +237,7 @@ void free_neighbors(struct neighbors *);
 
 // serve.c and check.c
 
-bool proves_busy(struct communicator *, int64_t bytes);
+bool proves_busy(struct communicator *, const struct request *);
 int take(const struct call *);
 bool serve_again(struct communicator *, struct memo *);
 enum verdict serve(struct communicator *, struct buffers *, struct request *);

@@ -33,7 +33,7 @@ var latestOperator = &Operator{Builtin: kernel.Max}
 // Learn is collective, and follows the making of a team whose Config has Learns set. The team takes
 // its table from the file as its first rank finds it, if it exists. An error is alike on all ranks.
 func (t *Team) Learn(name string) error {
-	file, table, err := t.owner.OpenLearning(name, t.table, t.rank == 0, func(data []byte) error {
+	learned, err := ReadLearned(name, t.table, t.rank == 0, func(data []byte) error {
 		var c Call
 		c.Collective, c.Flags = pattern.Broadcast, setup
 		Bind(&c, data, nil)
@@ -43,15 +43,22 @@ func (t *Team) Learn(name string) error {
 		return nil
 	})
 	if err == nil {
-		t.table, t.cache = table, cache{}
-		t.startLearning(file, nil)
+		t.table, t.cache = learned.Table, cache{}
+		t.startLearning(t.owner.OpenLearning(learned), nil)
 	}
 	return err
 }
 
-// OpenLearning is collective among the ranks that a broadcast from the first one reaches. It gives them the
+// Learned is a file to learn into, as the first of some ranks has found it.
+type Learned struct {
+	Table  *choice.Table
+	path   string
+	create bool
+}
+
+// ReadLearned is collective among the ranks that a broadcast from the first one reaches. It gives them the
 // table in the named file, or else the other one. All get the first rank's error.
-func (r *Rank) OpenLearning(name string, other *choice.Table, first bool, broadcast func([]byte) error) (*learnfile.File, *choice.Table, error) {
+func ReadLearned(name string, other *choice.Table, first bool, broadcast func([]byte) error) (Learned, error) {
 	var text []byte
 	var header struct{ bytes, failed int }
 	path, err := filepath.Abs(name)
@@ -65,29 +72,31 @@ func (r *Rank) OpenLearning(name string, other *choice.Table, first bool, broadc
 		header.bytes = len(text)
 	}
 	if err := broadcast(bytesAt(unsafe.Pointer(&header), int(unsafe.Sizeof(header)))); err != nil {
-		return nil, nil, err
+		return Learned{}, err
 	}
 	if text = slices.Grow(text, header.bytes-len(text))[:header.bytes]; len(text) > 0 {
 		if err := broadcast(text); err != nil {
-			return nil, nil, err
+			return Learned{}, err
 		}
 	}
 	if header.failed != 0 {
-		return nil, nil, errors.New(string(text))
+		return Learned{}, errors.New(string(text))
 	}
 	table, err := learnfile.Parse(name, text, other)
-	if err != nil {
-		return nil, nil, err
-	}
+	return Learned{table, path, first && len(text) == 0}, err
+}
+
+// OpenLearning gives the file, which all teams of the rank that name it share.
+func (r *Rank) OpenLearning(l Learned) *learnfile.File {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.learned[path] == nil {
-		r.learned[path] = learnfile.Open(path, table)
+	if r.learned[l.path] == nil {
+		r.learned[l.path] = learnfile.Open(l.path, l.Table)
 	}
-	if first && len(text) == 0 {
-		r.learned[path].Create()
+	if l.create {
+		r.learned[l.path].Create()
 	}
-	return r.learned[path], table, nil
+	return r.learned[l.path]
 }
 
 // StopLearning saves what the rank has learned. It follows the last call, and Close and Abort include it.
@@ -165,7 +174,7 @@ func (t *Team) learningKey(c *Call) (key learn.Key, bytes int) {
 func (t *Team) meet() error {
 	l, c := t.learning, &t.learning.meeting
 	if !l.meets {
-		l.meets, l.stamps, *c = true, l.Stamps(), Call{}
+		l.meets, l.stamps, *c = true, l.Arrive(), Call{}
 		c.Collective, c.Flags, c.Operator = pattern.Reduce, setup, latestOperator
 		Bind(c, l.latest[:], l.stamps[:])
 	}

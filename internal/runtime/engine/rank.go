@@ -61,7 +61,7 @@ func Open(ctx context.Context, endpoint transport.Endpoint) (r *Rank, err error)
 	if r.checking, err = isSet(checkVariable); err != nil {
 		return nil, err
 	}
-	if r.reproducible, err = isSet(reproducibleVariable); err != nil {
+	if r.reproducible, err = AllReproducible(); err != nil {
 		return nil, err
 	}
 	if err := watch.CheckFile(); err != nil {
@@ -80,6 +80,9 @@ func Open(ctx context.Context, endpoint transport.Endpoint) (r *Rank, err error)
 	r.world.setMembers(members, nil)
 	return r, endpoint.Fence(ctx)
 }
+
+// AllReproducible reports whether the environment asks for fixed bits in every call.
+func AllReproducible() (bool, error) { return isSet(reproducibleVariable) }
 
 func isSet(variable string) (bool, error) {
 	text := strings.TrimSpace(os.Getenv(variable))
