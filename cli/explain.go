@@ -96,6 +96,9 @@ func (f *explainFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return usageErrorf("%s does not reach other hosts; give --transport tcp or ofi", at.Transport)
 	}
 	match, found := explainRule(cmd.OutOrStdout(), at, groups, table, cmp.Or(f.table, f.database))
+	if found && match.Entry.Rules[match.Rule].Evidence != nil {
+		return explainLearned(cmd.OutOrStdout(), match.Entry.Case, match.Entry.Rules[match.Rule])
+	}
 	if !found || f.database == "" {
 		return nil
 	}
@@ -193,11 +196,15 @@ func explainRule(out io.Writer, at choice.Point, groups int, table *choice.Table
 			why = e.Describe() + ", the nearest tuned case that fits"
 		}
 		fmt.Fprintf(out, "This is rule %d in %s for %s.\n", match.Rule+1, source, why)
-		if table.Platform != "" {
+		if table.Platform != "" && e.Largest < choice.MaxBytes {
 			fmt.Fprintf(out, "The rules were %s up to %s on %q:\n", origin, sizeText(e.Largest), table.Platform)
 		}
 		for i, rule := range e.Rules {
-			fmt.Fprintf(out, "  %d. from %-11s %s\n", i+1, sizeText(rule.From), rule.Choice)
+			label := ""
+			if rule.Evidence != nil {
+				label = " (learned in an application)"
+			}
+			fmt.Fprintf(out, "  %d. from %-11s %s%s\n", i+1, sizeText(rule.From), rule.Choice, label)
 		}
 		fmt.Fprintf(out, "The built-in default would be %s.\n", choice.Default(at, layout))
 	}
@@ -217,7 +224,7 @@ func (f *explainFlags) explainTimes(cmd *cobra.Command, at choice.Point) error {
 	}
 	var nearest choice.Point
 	var id int64
-	for _, sweep := range sweeps {
+	for _, sweep := range slices.DeleteFunc(sweeps, func(r db.Run) bool { return r.Origin == results.Learned }) {
 		confirmed, err := d.Confirmed(cmd.Context(), sweep.ID)
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"github.com/tutti-hpc/tutti/cli/internal/importer"
 	"github.com/tutti-hpc/tutti/db"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 )
 
 func init() { register(newImportCommand) }
@@ -42,9 +43,10 @@ func newImportCommand() *cobra.Command {
 	var c importCommand
 	c.cmd = &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Store the output of the OSU or Intel MPI benchmarks, nccl-tests or ucc_perftest",
+		Short: "Store the output of the OSU or Intel MPI benchmarks, nccl-tests or ucc_perftest, or a learned table",
 		Long: `Import stores the times that those benchmarks printed, so that reports set them beside
-each other and tutti's. It says what it took and what it skipped.
+each other and tutti's. It says what it took and what it skipped. From a file that TUTTI_LEARN
+has written it stores the learned rules and their evidence, for report, explain and export.
 
 A FILE may be gzipped, a folder, or - for standard input. One that cannot be used is an
 error, and the others are still stored. Importing the same results again adds nothing.
@@ -151,7 +153,7 @@ func (c *importCommand) importFile(file string) error {
 		}
 	}
 	imported.Run.Version, imported.Run.Started = results.Version(), c.date
-	id, added, err := c.db.Add(c.cmd.Context(), imported.Run)
+	id, added, err := access.AddRun(c.cmd.Context(), c.db, imported.Run, imported.Table)
 	if err != nil {
 		return err
 	}
@@ -176,7 +178,7 @@ func (c *importCommand) importFile(file string) error {
 // doubtRepeat warns of a file that its label makes a repeat of a recent one, and that does not look like it.
 func (c *importCommand) doubtRepeat(file importedFile) []string {
 	const recent = 20
-	if c.Label == "" {
+	if c.Label == "" || file.Table != nil {
 		return nil
 	}
 	earlier := c.earlier[max(len(c.earlier)-recent, 0):]

@@ -193,6 +193,9 @@ func (f *reportFlags) compare(ctx context.Context, d *db.DB, all []results.Run) 
 	if earlier = without(earlier, later); len(later) == 0 || len(earlier) == 0 {
 		return nil, fmt.Errorf("%s holds no other run to set against %s", f.database, f.against)
 	}
+	if (earlier[0].Origin == results.Learned) != (later[0].Origin == results.Learned) {
+		return nil, errors.New("times learned in an application include the work between calls, so they compare only with their like")
+	}
 	later = withoutRepeatedSweeps(later)
 	now, errNow := f.load(ctx, d, later)
 	before, errBefore := f.load(ctx, d, earlier)

@@ -44,9 +44,9 @@ func (d *DB) Run(ctx context.Context, id int64) (Run, error) {
 	return runs[0].Usable(), err
 }
 
-// Confirmed returns a run's series as they are stored, without those of its search, which are most of them.
+// Confirmed returns a run's series as they are stored, without those of a sweep's search, which are most of them.
 func (d *DB) Confirmed(ctx context.Context, id int64) ([]Series, error) {
-	return d.series(ctx, "run_id = ? AND role != ?", id, results.Search)
+	return d.series(ctx, "run_id = ?1 AND (role != ?2 OR (SELECT origin FROM runs WHERE id = ?1) = ?3)", id, results.Search, results.Learned)
 }
 
 func (d *DB) runs(ctx context.Context, condition string, args ...any) (runs []Run, err error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/stats"
 	"github.com/tutti-hpc/tutti/internal/results"
 )
@@ -31,12 +32,19 @@ func (d *DB) Begin(ctx context.Context, run Run) (*Recording, error) {
 // Add stores a whole run at once, unless a finished one has its origin, settings and platform, and
 // its label if it has one. It returns the ID of whichever is then in the database.
 func (d *DB) Add(ctx context.Context, run Run) (id int64, added bool, err error) {
+	return d.add(ctx, run, nil)
+}
+
+// add stores the run's table with it, unless that is nil.
+func (d *DB) add(ctx context.Context, run Run, table *choice.Table) (id int64, added bool, err error) {
 	err = d.write(ctx, func(tx *sql.Tx) error {
 		var err error
 		id, err = findEqual(tx, run)
 		if added = errors.Is(err, sql.ErrNoRows); added {
 			run.UID = rand.Text()
-			id, err = insertRun(tx, run)
+			if id, err = insertRun(tx, run); err == nil && table != nil {
+				err = saveTable(tx, id, table)
+			}
 		}
 		return err
 	})

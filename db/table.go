@@ -18,18 +18,20 @@ import (
 
 // SaveTable replaces the run's table.
 func (r *Recording) SaveTable(ctx context.Context, table *choice.Table) error {
+	return r.write(ctx, func(tx *sql.Tx) error { return saveTable(tx, r.ID, table) })
+}
+
+func saveTable(tx *sql.Tx, run int64, table *choice.Table) error {
 	var text bytes.Buffer
 	if err := table.Write(&text); err != nil {
 		return err
 	}
-	return r.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`INSERT OR REPLACE INTO tuned_tables (run_id, json, saved)
-			SELECT ?, ?, max(unixepoch(), coalesce(max(saved), 0)) FROM tuned_tables`, r.ID, text.String())
-		return err
-	})
+	_, err := tx.Exec(`INSERT OR REPLACE INTO tuned_tables (run_id, json, saved)
+			SELECT ?, ?, max(unixepoch(), coalesce(max(saved), 0)) FROM tuned_tables`, run, text.String())
+	return err
 }
 
-// Select picks sweeps. Its zero value picks those measured on this machine's hardware.
+// Select picks sweeps. Its zero value picks those measured on this machine's hardware, and what programs learned on it.
 type Select struct {
 	// Platform is a name or a fingerprint. Its simulated sweeps count if it has no measured ones.
 	Platform string
@@ -56,7 +58,7 @@ func (d *DB) Sweeps(ctx context.Context, from Select) ([]Run, error) {
 	}
 	if from.Platform == "" {
 		here := platforms.Detect().Platform()
-		found := onHardware(pick(func(r Run) bool { return r.Origin == results.Measured }), here.Fingerprint)
+		found := onHardware(pick(func(r Run) bool { return isOf(r, results.Measured) }), here.Fingerprint)
 		if len(found) == 0 {
 			return nil, fmt.Errorf("%s holds nothing measured on this hardware, %s, only results for %s; "+
 				"run \"tutti tune\" here, or ask for one of those with \"tutti export --platform\" or db.Platform",
@@ -65,8 +67,8 @@ func (d *DB) Sweeps(ctx context.Context, from Select) ([]Run, error) {
 		return found, nil
 	}
 	for _, origin := range []results.Origin{results.Measured, results.Simulated} {
-		runs, fingerprint := pick(func(r Run) bool { return r.Origin == origin }), strings.TrimSpace(from.Platform)
-		if named := pick(func(r Run) bool { return r.Origin == origin && strings.EqualFold(r.Platform.Name, fingerprint) }); len(named) > 0 {
+		runs, fingerprint := pick(func(r Run) bool { return isOf(r, origin) }), strings.TrimSpace(from.Platform)
+		if named := pick(func(r Run) bool { return isOf(r, origin) && strings.EqualFold(r.Platform.Name, fingerprint) }); len(named) > 0 {
 			if slices.ContainsFunc(named, func(r Run) bool { return hardwareOf(r) != hardwareOf(named[0]) }) {
 				return nil, fmt.Errorf("%s has several platforms named %q: %s; give a fingerprint", d.file, from.Platform, inventory(named))
 			}
@@ -78,6 +80,11 @@ func (d *DB) Sweeps(ctx context.Context, from Select) ([]Run, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s has no platform %q, only %s", d.file, from.Platform, inventory(all))
+}
+
+// isOf takes a learned run as a measured one.
+func isOf(r Run, origin results.Origin) bool {
+	return r.Origin == origin || r.Origin == results.Learned && origin == results.Measured
 }
 
 func hardwareOf(r Run) string {

@@ -36,7 +36,7 @@ func (d pair) ratio() stats.Ratio {
 
 // times repeats a lone simulated or imported time, so that it counts as having no spread.
 func (f *figure) times() []float64 {
-	if f.N == 1 && f.run.Origin != results.Measured {
+	if f.N == 1 && f.run.Origin != results.Measured && f.run.Origin != results.Learned {
 		return slices.Repeat(f.Samples, 2)
 	}
 	return f.Samples

@@ -115,6 +115,7 @@ func labelsOf(rows []*row) string {
 		for _, c := range contenders(row) {
 			f := row.figures[c]
 			add("simulated", f.run.Origin == results.Simulated)
+			add("learned in an application", f.run.Origin == results.Learned)
 			add("partly estimated", f.Estimated)
 			add("oversubscribed", f.Oversubscribed)
 		}
@@ -164,6 +165,9 @@ func (r *Report) source() string {
 func kindOf(r results.Run) string {
 	if r.Origin == results.Imported {
 		return string(r.Origin)
+	}
+	if r.Origin == results.Learned {
+		return "learned in an application"
 	}
 	return output.Line(string(r.Origin) + " " + string(r.Goal))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+
+	"github.com/tutti-hpc/tutti/internal/results"
 )
 
 // Formats are the values of Options.Format. The first is the default.
@@ -43,6 +45,9 @@ func (r *Report) Write(w io.Writer, opts Options) error {
 		return r.writeBench(w)
 	case "svg":
 		return r.writePlot(w, cmp.Or(opts.Plot, "summary"))
+	}
+	if newest := lastSweep(r.given); newest != nil && newest.Origin == results.Learned {
+		return r.learnedDocument(!opts.Summary).write(w, opts)
 	}
 	if opts.conclusions {
 		return r.opening().write(w, opts)

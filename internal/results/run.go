@@ -59,6 +59,7 @@ const (
 	Measured  Origin = "measured"
 	Imported  Origin = "imported"
 	Simulated Origin = "simulated"
+	Learned   Origin = "learned" // in an application, whose work between two calls its samples include
 )
 
 // Goal says what a run timed.

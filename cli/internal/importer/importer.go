@@ -1,5 +1,5 @@
 // Package importer reads the output of the OSU Micro-Benchmarks, the Intel MPI Benchmarks,
-// nccl-tests and ucc_perftest.
+// nccl-tests and ucc_perftest, and the tables that programs have learned.
 package importer
 
 import (
@@ -57,6 +57,7 @@ type Import struct {
 	// Run has no start time. Its settings are a digest of the figures, so they are equal for the
 	// same results under any file name, label, encoding or surrounding noise.
 	Run      results.Run
+	Table    *choice.Table // of a file that a program has learned into
 	Took     []string
 	Skipped  []string
 	Warnings []string
@@ -70,6 +71,9 @@ func Read(r io.Reader, opts Options) (*Import, error) {
 	text, err := readText(r)
 	if err != nil {
 		return nil, err
+	}
+	if isTable(text) {
+		return readLearned(text, opts)
 	}
 	p := newParser(opts)
 	for line := range strings.Lines(lineEnds.Replace(text)) {
@@ -137,17 +141,21 @@ func (p *parser) finish() (*Import, error) {
 	}
 	imported := &Import{Took: describe(pool.series), Skipped: skipped, Warnings: slices.Concat(pool.warnings, guesses)}
 	imported.Run = results.Run{
-		Platform: results.Platform{Fingerprint: "imported", Name: "unknown machine"},
+		Platform: namedPlatform(p.Platform),
 		Origin:   results.Imported, Goal: results.Latency, Label: p.Label, Finished: true,
 		Settings: settings, Notes: slices.Concat(methodNotes(pool.series), imported.Warnings), Series: pool.series,
-	}
-	if p.Platform != "" {
-		imported.Run.Platform = results.Platform{Fingerprint: "imported-" + strings.ToLower(p.Platform), Name: p.Platform}
 	}
 	for i, s := range pool.series {
 		pool.series[i].Library = cmp.Or(p.Library, p.Label, s.Tool)
 	}
 	return imported, nil
+}
+
+func namedPlatform(name string) results.Platform {
+	if name == "" {
+		return results.Platform{Fingerprint: "imported", Name: "unknown machine"}
+	}
+	return results.Platform{Fingerprint: "imported-" + strings.ToLower(name), Name: name}
 }
 
 // digest hashes the times in the shape that format 1 stored, so that a file imported then is still known.

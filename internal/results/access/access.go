@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/results"
 )
 
 // From package db. Each takes a *db.DB.
 var (
+	AddRun     func(ctx context.Context, d any, run results.Run, table *choice.Table) (id int64, added bool, err error)
 	ListRuns   func(ctx context.Context, d any) ([]results.Run, error)
 	LabelRuns  func(ctx context.Context, d any, label string, ids ...int64) error
 	DeleteRuns func(ctx context.Context, d any, ids ...int64) error
