@@ -40,18 +40,21 @@ func compare(r *pgas.Rank, out io.Writer, n int, tableFile string) error {
 	if r.ID() != 0 {
 		out = io.Discard
 	}
-	if err := solveWith(r, out, n, "built-in defaults", nil); err != nil || tableFile == "" {
+	if os.Getenv("TUTTI_LEARN") != "" {
+		return solveWith(r, out, n, "learning") // a team that is given a table would keep to it
+	}
+	if err := solveWith(r, out, n, "built-in defaults", coll.WithTable(nil)); err != nil || tableFile == "" {
 		return err
 	}
 	table, err := coll.LoadTable(tableFile)
 	if err != nil {
 		return err
 	}
-	return solveWith(r, out, n, "tuned table", table)
+	return solveWith(r, out, n, "tuned table", coll.WithTable(table))
 }
 
-func solveWith(r *pgas.Rank, out io.Writer, n int, label string, table *coll.Table) error {
-	team, err := coll.World(r, coll.WithTable(table))
+func solveWith(r *pgas.Rank, out io.Writer, n int, label string, opts ...coll.TeamOption) error {
+	team, err := coll.World(r, opts...)
 	if err != nil {
 		return err
 	}
