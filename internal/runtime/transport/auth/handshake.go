@@ -17,6 +17,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 )
 
 // Key is a secret, and what it is used for.
@@ -30,91 +31,113 @@ var ErrStranger = errors.New("it does not know this job's secret")
 
 var wire = binary.LittleEndian
 
-type (
-	signature = [sha256.Size]byte
+// The lengths of the three messages.
+const (
+	GreetingBytes  = headBytes + ProofBytes
+	ChallengeBytes = nonceBytes + ProofBytes
+	ProofBytes     = sha256.Size
 
-	greeting struct {
-		Protocol  [8]byte
-		From, To  uint32
-		Nonce     [16]byte
-		Signature signature
-	}
-	challenge struct {
-		Nonce [16]byte
-		Proof signature
-	}
+	nonceBytes = 16
+	fromAt     = len(Key{}.Protocol)
+	toAt       = fromAt + 4
+	headBytes  = toAt + 4 + nonceBytes
 )
 
 // Session is one connection's handshake.
 type Session struct {
-	key      Key
-	greeting greeting
-	nonce    [16]byte // the listener's, once it is known
+	key   Key
+	head  [headBytes]byte  // of the greeting: the protocol, both ranks and the dialer's nonce
+	nonce [nonceBytes]byte // the listener's, once it is known
 }
 
 // From is the dialer's rank.
-func (s Session) From() int { return int(s.greeting.From) }
+func (s Session) From() int { return int(wire.Uint32(s.head[fromAt:])) }
 
-func (s Session) sign(role string) (sum signature) {
+func (s Session) sign(role string) []byte {
 	mac := hmac.New(sha256.New, s.key.Secret)
-	s.greeting.Signature = signature{}
-	_ = binary.Write(mac, wire, s.greeting) // a hash takes all it is given
-	mac.Write(s.nonce[:])
-	mac.Write([]byte(role))
-	mac.Sum(sum[:0])
-	return sum
+	mac.Write(slices.Concat(s.head[:], make([]byte, ProofBytes), s.nonce[:], []byte(role)))
+	return mac.Sum(nil)
 }
 
-func (s Session) signed(role string, got signature) bool {
-	want := s.sign(role)
-	return hmac.Equal(got[:], want[:])
+func (s Session) check(role string, signature []byte) error {
+	if !hmac.Equal(signature, s.sign(role)) {
+		return ErrStranger
+	}
+	return nil
 }
 
-// Greet is the dialer's half, until it knows that it has reached the right rank. The listener takes
-// notice only after Prove.
+// NewGreeting begins the dialer's half.
+func (k Key) NewGreeting(from, to int) (s Session, greeting []byte) {
+	s.key = k
+	copy(s.head[:], k.Protocol[:])
+	wire.PutUint32(s.head[fromAt:], uint32(from))
+	wire.PutUint32(s.head[toAt:], uint32(to))
+	rand.Read(s.head[headBytes-nonceBytes:])
+	return s, slices.Concat(s.head[:], s.sign("greeting"))
+}
+
+// TakeGreeting begins the listener's half. A greeting that passes was made with the secret, but may be a replay.
+// With an error comes a blank challenge. It tells a dialer of its mistake, and gives nothing to test guesses against.
+func (k Key) TakeGreeting(greeting []byte, rank int) (s Session, challenge []byte, err error) {
+	s = Session{key: k, head: [headBytes]byte(greeting)}
+	if [fromAt]byte(greeting) != k.Protocol || wire.Uint32(greeting[toAt:]) != uint32(rank) || s.check("greeting", greeting[headBytes:]) != nil {
+		return s, make([]byte, ChallengeBytes), ErrStranger
+	}
+	rand.Read(s.nonce[:])
+	return s, slices.Concat(s.nonce[:], s.sign("listener")), nil
+}
+
+// TakeChallenge tells the dialer whether it has reached the right rank.
+func (s *Session) TakeChallenge(challenge []byte) error {
+	s.nonce = [nonceBytes]byte(challenge)
+	return s.check("listener", challenge[nonceBytes:])
+}
+
+// Proof is the dialer's last message.
+func (s Session) Proof() []byte { return s.sign("dialer") }
+
+// TakeProof ends the listener's half.
+func (s Session) TakeProof(proof []byte) error { return s.check("dialer", proof) }
+
+// Greet is the dialer's half on a connection that blocks. The listener takes notice only after Prove.
 func (k Key) Greet(conn io.ReadWriter, from, to int) (Session, error) {
-	s := Session{key: k, greeting: greeting{Protocol: k.Protocol, From: uint32(from), To: uint32(to)}}
-	rand.Read(s.greeting.Nonce[:])
-	s.greeting.Signature = s.sign("greeting")
-	if err := binary.Write(conn, wire, s.greeting); err != nil {
-		return s, err
+	s, greeting := k.NewGreeting(from, to)
+	challenge, err := ask(conn, greeting, ChallengeBytes)
+	if err == nil {
+		err = s.TakeChallenge(challenge)
 	}
-	var c challenge
-	if err := binary.Read(conn, wire, &c); err != nil {
-		return s, err
-	}
-	if s.nonce = c.Nonce; !s.signed("listener", c.Proof) {
-		return s, ErrStranger
-	}
-	return s, nil
+	return s, err
 }
 
 // Prove ends the dialer's half.
-func (s Session) Prove(conn io.Writer) error { return binary.Write(conn, wire, s.sign("dialer")) }
+func (s Session) Prove(conn io.Writer) error {
+	_, err := conn.Write(s.Proof())
+	return err
+}
 
-// Challenge is the listener's half. It calls greeted after a greeting that was made with the secret,
-// though that may be a replay.
+// Challenge is the listener's half on a connection that blocks. It calls greeted after a greeting that passes.
 func (k Key) Challenge(conn io.ReadWriter, rank int, greeted func()) (Session, error) {
-	s := Session{key: k}
-	if err := binary.Read(conn, wire, &s.greeting); err != nil {
-		return s, err
+	greeting := make([]byte, GreetingBytes)
+	if _, err := io.ReadFull(conn, greeting); err != nil {
+		return Session{}, err
 	}
-	if g := s.greeting; g.Protocol != k.Protocol || g.To != uint32(rank) || !s.signed("greeting", g.Signature) {
-		// A blank challenge tells a dialer of its mistake, and gives nothing to test guesses of the secret against.
-		_ = binary.Write(conn, wire, challenge{})
-		return s, ErrStranger
+	s, challenge, err := k.TakeGreeting(greeting, rank)
+	if err != nil {
+		_, _ = conn.Write(challenge) // it is dropped anyway
+		return s, err
 	}
 	greeted()
-	rand.Read(s.nonce[:])
-	if err := binary.Write(conn, wire, challenge{s.nonce, s.sign("listener")}); err != nil {
-		return s, err
+	proof, err := ask(conn, challenge, ProofBytes)
+	if err == nil {
+		err = s.TakeProof(proof)
 	}
-	var proof signature
-	if _, err := io.ReadFull(conn, proof[:]); err != nil {
-		return s, err
+	return s, err
+}
+
+func ask(conn io.ReadWriter, message []byte, answerBytes int) (answer []byte, err error) {
+	if _, err = conn.Write(message); err == nil {
+		answer = make([]byte, answerBytes)
+		_, err = io.ReadFull(conn, answer)
 	}
-	if !s.signed("dialer", proof) {
-		return s, ErrStranger
-	}
-	return s, nil
+	return answer, err
 }

@@ -47,7 +47,7 @@ func (k Key) TLS() (*tls.Config, error) {
 func (s Session) Encrypt(conn net.Conn, config *tls.Config, role func(net.Conn, *tls.Config) *tls.Conn) (*tls.Conn, error) {
 	id := s.sign("session")
 	config = config.Clone()
-	config.NextProtos = []string{hex.EncodeToString(id[:])}
+	config.NextProtos = []string{hex.EncodeToString(id)}
 	encrypted := role(conn, config)
 	return encrypted, encrypted.Handshake()
 }

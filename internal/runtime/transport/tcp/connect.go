@@ -1,12 +1,10 @@
 package tcp
 
 import (
-	"context"
 	"fmt"
 	"maps"
-	"net"
+	"net/netip"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
@@ -18,12 +16,19 @@ const (
 	delayForEachDial = 20 * time.Millisecond
 )
 
-// opening is a link on its way.
+// opening is a link on its way. The network's lock guards it.
 type opening struct {
-	ready    chan struct{} // closed when it is there
-	hurry    func()        // ends any delay before dialing
-	accepted atomic.Bool   // the peer's connection will be the link
-	signals  []signal      // to go first
+	peer    int
+	ready   chan struct{} // closed when it is there
+	signals []signal      // to go first
+
+	delayed  bool // dialing has yet to begin
+	accepted bool // the peer's connection will be the link
+	alarm    alarm
+	untried  []netip.AddrPort
+	attempts []*handshake
+	failure  error // of the attempts since the last dial
+	redials  int
 }
 
 type signal struct {
@@ -47,10 +52,9 @@ func (n *network) link(peer int) (*link, error) {
 	n.mu.Lock()
 	o, err := n.startOpening(peer, 0)
 	n.mu.Unlock()
-	if err != nil {
-		return nil, err
+	if o == nil {
+		return n.existing(peer), err
 	}
-	o.hurry()
 	n.Rest()
 	for silence := new(watch.Stopwatch); ; {
 		select {
@@ -69,16 +73,13 @@ func (n *network) link(peer int) (*link, error) {
 func (n *network) signalLater(peer int, s signal) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.existing(peer) != nil {
-		return false
-	}
 	// Such peers are likely to dial too, and of two connections the lower rank's is kept.
 	delay := time.Duration(0)
 	if peer < n.Rank {
-		delay = min(time.Duration(n.dials.Load())*delayForEachDial, time.Second)
+		delay = min(time.Duration(len(n.openings))*delayForEachDial, time.Second)
 	}
-	o, err := n.startOpening(peer, delay)
-	if err != nil || len(o.signals) == maxEarlySignals {
+	o, _ := n.startOpening(peer, delay) // the caller meets any error again
+	if o == nil || len(o.signals) == maxEarlySignals {
 		return false
 	}
 	o.signals = append(o.signals, s)
@@ -89,10 +90,10 @@ func (n *network) signalLater(peer int, s signal) bool {
 func (n *network) awaitEarlySignals() {
 	n.mu.Lock()
 	waiting := slices.DeleteFunc(slices.Collect(maps.Values(n.openings)), func(o *opening) bool { return o.signals == nil })
-	n.mu.Unlock()
 	for _, o := range waiting {
-		o.hurry()
+		n.hurry(o)
 	}
+	n.mu.Unlock()
 	deadline := time.Now().Add(goodbyeGrace)
 	for _, o := range waiting {
 		select {
@@ -103,75 +104,86 @@ func (n *network) awaitEarlySignals() {
 	}
 }
 
-// startOpening dials the peer after the delay, unless a link is on its way. The network must be locked.
+// startOpening dials the peer after the delay, unless a link is on its way. It gives nil if the link is there.
+// Like the functions below, it needs the network to be locked.
 func (n *network) startOpening(peer int, delay time.Duration) (*opening, error) {
 	if peer < 0 || peer >= len(n.addresses) || peer == n.Rank {
 		return nil, fmt.Errorf("rank %d has no tcp peer %d", n.Rank, peer)
-	} else if err := n.err(); err != nil || n.openings[peer] != nil {
-		return n.openings[peer], err
+	} else if err := n.err(); err != nil || n.existing(peer) != nil {
+		return nil, err
 	}
-	delayed, hurry := context.WithTimeout(n.open, delay)
-	o := &opening{ready: make(chan struct{}), hurry: hurry}
-	n.openings[peer] = o
-	n.dials.Add(1)
-	n.workers.Go(func() {
-		defer n.dials.Add(-1)
-		if <-delayed.Done(); !o.accepted.Load() {
-			n.dial(peer)
+	o := n.openings[peer]
+	if o == nil {
+		if o = n.newOpening(peer); delay > 0 {
+			n.after(&o.alarm, delay, func() { n.dial(o) })
 		}
-	})
+	}
+	if delay == 0 {
+		n.hurry(o)
+	}
 	return o, nil
+}
+
+func (n *network) newOpening(peer int) *opening {
+	o := &opening{peer: peer, ready: make(chan struct{}), delayed: true}
+	n.openings[peer] = o
+	return o
+}
+
+func (n *network) hurry(o *opening) {
+	if o.delayed {
+		n.dial(o)
+	}
 }
 
 // claim decides whether to keep a peer's connection. When two ranks dial each other at once,
 // both keep the one that the lower rank made.
 func (n *network) claim(peer int) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	o := n.openings[peer]
-	if o == nil {
-		n.openings[peer] = &opening{ready: make(chan struct{}), hurry: func() {}}
-	} else if peer < n.Rank {
-		o.accepted.Store(true)
-		o.hurry()
+	if peer > n.Rank && (o != nil || n.existing(peer) != nil) {
+		return false
+	} else if o == nil {
+		o = n.newOpening(peer)
 	}
-	return o == nil || peer < n.Rank
+	o.accepted, o.delayed = true, false
+	n.stopDialing(o, nil)
+	return true
 }
 
-// install takes the socket away from conn, which the caller closes.
-func (n *network) install(peer int, conn net.Conn, encrypted *encrypted) error {
-	s, err := detach(conn.(*net.TCPConn))
-	if err != nil {
-		return n.cannotHold(err)
-	}
-	l := newLink(n, peer, s)
-	l.local = conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+// install makes a link of a socket, on which unsent is the rest of the handshake. A failure ends the job.
+func (n *network) install(peer int, s socket, encrypted *encrypted, unsent []byte) {
+	s.setOptions()
+	l, o := newLink(n, peer, s), n.openings[peer]
+	l.local, l.out.copied = s.localAddr(), unsent
 	if l.encrypted = encrypted; encrypted != nil {
 		encrypted.carrier.socket = &l.socket
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	if n.existing(peer) != nil {
 		s.close()
-		return fmt.Errorf("two processes claim to be rank %d", peer)
+		n.failSoon(fmt.Errorf("two processes claim to be rank %d", peer))
+		return
 	}
-	o := n.openings[peer]
 	for _, s := range o.signals {
 		l.out.addWords(header{kind: kindSignal, at: s.flag}, s.value)
 	}
-	if err := n.progress.sockets.add(l); err != nil {
+	waiting := len(l.out.copied) > 0
+	if err := n.progress.sockets.add(&l.socket, l, false); err != nil {
 		s.close()
-		return n.cannotHold(err)
+		n.failSoon(n.cannotHold(err))
+		return
 	}
 	links := append(*n.links.Load(), l) // readers of the shorter slice never see the new element
 	n.links.Store(&links)
 	n.byPeer[peer].Store(l)
+	delete(n.openings, peer)
 	close(o.ready)
-	if n.err() != nil || o.signals != nil {
+	if n.err() != nil || waiting {
 		l.respond()
 	}
-	return nil
 }
+
+// failSoon calls fail outside the lock.
+func (n *network) failSoon(cause error) { n.workers.Go(func() { _ = n.fail(cause) }) }
 
 func (n *network) cannotHold(err error) error {
 	return fmt.Errorf("rank %d cannot hold another connection: %w; it needs an open file for each peer it talks to, "+

@@ -1,15 +1,13 @@
 package tcp
 
 import (
-	"context"
-	"crypto/tls"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
@@ -32,25 +30,115 @@ const (
 
 var errHungUp = errors.New("it did not answer as that rank of this version of tutti")
 
-func (n *network) dial(peer int) {
-	err := n.tryDial(peer)
-	for try := 0; try < redials && errors.Is(err, errHungUp) && n.err() == nil; try++ {
-		select {
-		case <-n.ended:
-		case <-time.After(auth.Grace << try):
-			err = n.tryDial(peer)
-		}
+// dial looks for an address at which the peer itself answers, trying them as in RFC 8305.
+func (n *network) dial(o *opening) {
+	o.delayed = false
+	o.untried, o.failure = n.candidates(o.peer)
+	n.tryNext(o)
+}
+
+// tryNext goes on to the next address. After the last has failed, it dials again or gives up.
+func (n *network) tryNext(o *opening) {
+	switch o.alarm.stop(); {
+	case len(o.untried) > 0:
+		h := &handshake{opening: o, address: o.untried[0]}
+		h.session, h.greeting = n.key.NewGreeting(n.Rank, o.peer)
+		o.untried = o.untried[1:]
+		n.tryNextAfter(o, n.patience)
+		n.connect(h)
+	case len(o.attempts) > 0 || n.err() != nil:
+	case errors.Is(o.failure, errHungUp) && o.redials < redials:
+		n.after(&o.alarm, auth.Grace<<o.redials, func() { n.dial(o) })
+		o.redials++
+	case errors.Is(o.failure, syscall.EMFILE):
+		n.failSoon(n.cannotHold(syscall.EMFILE))
+	default: // the peer may have gone because the job has failed, and then the first cause is on its way
+		n.after(&o.alarm, abortGrace, func() {
+			n.failSoon(transport.Failed(o.peer, fmt.Errorf("%s, which has %v, cannot connect to %s %w; unless that rank has died, choose the network "+
+				"with TUTTI_INTERFACE and ports that no firewall blocks with TUTTI_PORTS", n.name(n.Rank), n.interfaces, n.name(o.peer), o.failure)))
+		})
 	}
-	if err == nil {
+}
+
+func (n *network) tryNextAfter(o *opening, patience time.Duration) {
+	if len(o.untried) > 0 {
+		n.after(&o.alarm, patience, func() { n.tryNext(o) })
+	}
+}
+
+func (n *network) connect(h *handshake) {
+	var err error
+	if h.socket, err = connectTo(h.address); err != nil {
+		n.attemptFailed(h, err)
 		return
 	}
-	// The peer may have gone because the job has failed, and then the first cause is on its way.
-	select {
-	case <-n.ended:
-	case <-time.After(abortGrace):
-		_ = n.fail(transport.Failed(peer, fmt.Errorf("%s, which has %v, cannot connect to %s %w; unless that rank has died, choose the network "+
-			"with TUTTI_INTERFACE and ports that no firewall blocks with TUTTI_PORTS", n.name(n.Rank), n.interfaces, n.name(peer), err)))
+	h.opening.attempts = append(h.opening.attempts, h)
+	if !n.started.Load() {
+		n.after(&h.alarm, firstConnectTime, func() { n.drop(h, os.ErrDeadlineExceeded) })
 	}
+	n.advance(h)
+}
+
+func (n *network) attemptFailed(h *handshake, err error) {
+	o := h.opening
+	if o.accepted {
+		return
+	} else if h.greeting == nil && !errors.Is(err, auth.ErrStranger) {
+		err = fmt.Errorf("%w (%w)", errHungUp, err)
+	}
+	if err = fmt.Errorf("at %v: %w", h.address, err); o.failure != nil {
+		err = fmt.Errorf("%w, or %w", o.failure, err)
+	}
+	o.failure = err
+	n.tryNext(o)
+}
+
+// stopDialing drops all attempts but one, which may be nil.
+func (n *network) stopDialing(o *opening, but *handshake) {
+	o.alarm.stop()
+	o.untried, o.failure = nil, nil
+	for _, h := range slices.Clone(o.attempts) {
+		if h != but {
+			n.drop(h, nil)
+		}
+	}
+}
+
+// greet sends the greeting, if the socket has connected.
+func (n *network) greet(h *handshake) error {
+	if sent, err := h.socket.writeFirst(h.greeting); err != nil || !sent {
+		return err
+	}
+	h.greeting = nil
+	h.alarm.stop()
+	n.unwatch(h) // for room to write
+	n.tryNextAfter(h.opening, answerPatience)
+	h.expect(auth.ChallengeBytes, (*network).takeChallenge)
+	return nil
+}
+
+func (n *network) takeChallenge(h *handshake, challenge []byte) error {
+	if err := h.session.TakeChallenge(challenge); err != nil {
+		return err
+	} else if len(h.opening.attempts) > 1 {
+		n.patience = shortPatience
+	}
+	n.stopDialing(h.opening, h)
+	if err := h.send(h.session.Proof()); err != nil {
+		return err
+	} else if h.expect(1, (*network).takeVerdict); n.tls != nil {
+		n.encryptAndInstall(h)
+	}
+	return nil
+}
+
+func (n *network) takeVerdict(h *handshake, verdict []byte) error {
+	if verdict[0] == refused {
+		n.drop(h, nil)
+	} else {
+		n.install(h.opening.peer, n.release(h), nil, nil)
+	}
+	return nil
 }
 
 func (n *network) name(rank int) string {
@@ -58,41 +146,6 @@ func (n *network) name(rank int) string {
 		return fmt.Sprint("rank ", rank)
 	}
 	return fmt.Sprintf("rank %d on %s", rank, n.HostName(rank))
-}
-
-// attempt is a call to one of a peer's addresses.
-type attempt struct {
-	address netip.AddrPort
-	conn    net.Conn
-	session auth.Session
-	err     error
-}
-
-func (a attempt) failure(err error) error { return fmt.Errorf("at %v: %w", a.address, err) }
-
-func (n *network) tryDial(peer int) error {
-	a, err := n.reach(peer)
-	if err != nil {
-		return err
-	}
-	defer a.conn.Close()
-	defer context.AfterFunc(n.open, func() { a.conn.Close() })()
-	var encrypted *encrypted
-	wanted := false
-	if err = a.session.Prove(a.conn); err == nil {
-		encrypted, err = n.encrypt(a.conn, a.session, tls.Client)
-	}
-	if err == nil {
-		err = binary.Read(a.conn, wire, &wanted)
-	}
-	if err != nil {
-		return a.failure(fmt.Errorf("%w (%w)", errHungUp, err))
-	} else if !wanted {
-		return nil
-	} else if err := n.install(peer, a.conn, encrypted); err != nil {
-		return a.failure(err)
-	}
-	return nil
 }
 
 // candidates lists a peer's addresses, best first. Those that another host shares with this one lead back here.
@@ -109,74 +162,4 @@ func (n *network) candidates(peer int) (addresses []netip.AddrPort, err error) {
 		return foreign, nil
 	}
 	return addresses, nil
-}
-
-// reach finds an address at which the peer itself answers, trying them as in RFC 8305.
-func (n *network) reach(peer int) (won attempt, err error) {
-	untried, err := n.candidates(peer)
-	if err != nil {
-		return won, err
-	}
-	ctx, cancel := context.WithCancel(n.open)
-	defer cancel()
-	done, connected, open := make(chan attempt), make(chan struct{}, len(untried)), 0
-	for next := time.NewTimer(0); open > 0 || won.conn == nil && len(untried) > 0; {
-		select {
-		case <-next.C:
-			if len(untried) > 0 && won.conn == nil {
-				address := untried[0]
-				go func() { done <- n.greet(ctx, peer, address, connected) }()
-				untried, open = untried[1:], open+1
-				next.Reset(time.Duration(n.patience.Load()))
-			}
-		case <-connected:
-			next.Reset(answerPatience)
-		case a := <-done:
-			switch open--; {
-			case a.err == nil && won.conn != nil:
-				a.conn.Close()
-			case a.err == nil:
-				won = a
-				cancel()
-			case won.conn != nil:
-				n.patience.Store(int64(shortPatience))
-			case err == nil:
-				err = a.failure(a.err)
-			default:
-				err = fmt.Errorf("%w, or %w", err, a.failure(a.err))
-			}
-			next.Reset(0)
-		}
-	}
-	if won.conn != nil {
-		return won, nil
-	}
-	return won, err
-}
-
-func (n *network) greet(ctx context.Context, peer int, address netip.AddrPort, connected chan<- struct{}) attempt {
-	a, dialer := attempt{address: address}, net.Dialer{}
-	if !n.started.Load() {
-		dialer.Timeout = firstConnectTime
-	}
-	dialer.SetMultipathTCP(false)
-	conn, err := dialer.DialContext(ctx, "tcp", address.String())
-	if failure, ok := errors.AsType[*net.OpError](err); ok {
-		err = failure.Err // without the address again
-	}
-	if a.err = err; err != nil {
-		return a
-	}
-	connected <- struct{}{}
-	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	a.session, a.err = n.key.Greet(conn, n.Rank, peer)
-	if !stop() {
-		a.err = ctx.Err()
-	} else if a.err != nil && !errors.Is(a.err, auth.ErrStranger) {
-		a.err = fmt.Errorf("%w (%w)", errHungUp, a.err)
-	}
-	if a.conn = conn; a.err != nil {
-		conn.Close()
-	}
-	return a
 }

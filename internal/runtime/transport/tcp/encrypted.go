@@ -6,8 +6,6 @@ import (
 	"net"
 	"os"
 	"sync"
-
-	"github.com/tutti-hpc/tutti/internal/runtime/transport/auth"
 )
 
 const (
@@ -61,15 +59,6 @@ func (c *carrier) Write(b []byte) (int, error) {
 	defer c.mu.Unlock()
 	c.unsent = append(c.unsent, b...)
 	return len(b), nil
-}
-
-// encrypt returns nil if the job has no TLS.
-func (n *network) encrypt(conn net.Conn, session auth.Session, role func(net.Conn, *tls.Config) *tls.Conn) (e *encrypted, err error) {
-	if n.tls != nil {
-		e = &encrypted{carrier: carrier{Conn: conn}}
-		e.conn, err = session.Encrypt(&e.carrier, n.tls, role)
-	}
-	return e, err
 }
 
 // read gives what has arrived, a record at a time. The socket shows nothing of what TLS has buffered,

@@ -86,8 +86,8 @@ func (n *network) Close() error {
 			case <-time.After(time.Until(n.ending.Load().deadline)):
 			}
 		}
-		n.shut()
-		n.listener.Close()
+		n.locked(n.shut)
+		n.handshakes.interrupt()
 		n.Rest()
 		n.progress.sockets.interrupt()
 		n.workers.Wait()
@@ -95,8 +95,24 @@ func (n *network) Close() error {
 			l.close()
 		}
 		n.progress.sockets.close()
+		n.closeHandshakes()
 	})
 	return nil
+}
+
+func (n *network) closeHandshakes() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.unproven = nil
+	for _, o := range n.openings {
+		o.alarm.stop()
+	}
+	for _, h := range append(n.handshakes.all(), n.listener) {
+		if !h.over {
+			n.drop(h, nil)
+		}
+	}
+	n.handshakes.close()
 }
 
 // close frees the socket. Its number may be reused at once, so nobody may touch it again.

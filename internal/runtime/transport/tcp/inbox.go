@@ -16,12 +16,12 @@ type receiver interface {
 
 // inbox cuts a stream into records, however the reads happen to divide it.
 type inbox struct {
-	buffer   [inboxSize]byte
-	buffered int // bytes of an incomplete record at the start of buffer
-
 	current header // the streamed record that is under way
 	payload []byte // its destination, or nil between records
 	arrived int
+
+	buffered int // bytes of an incomplete record at the start of buffer
+	buffer   [inboxSize]byte
 }
 
 // space is where the next read goes: first the rest of a streamed payload, if any, then the buffer.

@@ -40,7 +40,6 @@ type link struct {
 	holdTimer   *time.Timer
 
 	readMu     sync.Mutex
-	in         inbox
 	placement  placement
 	post       []byte          // the posted message that is arriving
 	staging    *staging        // nil unless a record needs it
@@ -52,6 +51,8 @@ type link struct {
 
 	calls     calls
 	responses responseQueue
+
+	in inbox // under readMu; last, so that a link with short messages touches only its first page
 }
 
 func newLink(n *network, peer int, s socket) *link {

@@ -21,16 +21,16 @@ type progress struct {
 	watching atomic.Bool   // the background is waiting for the sockets
 	polls    atomic.Uint32 // paces the sweeps
 	rest     chan struct{} // ends the background's pause
-	sockets  *watchlist
+	sockets  *watchlist[*link]
 	start    sync.Once
 
 	sweepMu sync.Mutex
-	sweep   readyList
+	sweep   readyList[*link]
 }
 
 func (p *progress) init() (err error) {
 	p.rest = make(chan struct{}, 1)
-	p.sockets, err = newWatchlist()
+	p.sockets, err = newWatchlist[*link]()
 	return err
 }
 
@@ -88,7 +88,7 @@ func (n *network) startBackground() {
 // background reads the links whenever nobody else does.
 func (n *network) background() {
 	p := &n.progress
-	var list readyList
+	var list readyList[*link]
 	pause, alarm := shortestPause, time.NewTimer(0)
 	for n.open.Err() == nil {
 		if p.polled.Swap(false) {

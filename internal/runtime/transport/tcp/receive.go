@@ -25,7 +25,7 @@ func (l *link) readAndUnlock() bool {
 			_ = l.net.fail(err)
 		}
 		l.readClosed.Store(true)
-		l.net.progress.sockets.remove(l)
+		l.net.progress.sockets.remove(&l.socket)
 		close(l.readDone)
 		l.socket.closeWrite()
 	}

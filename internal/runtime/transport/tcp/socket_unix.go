@@ -3,8 +3,13 @@
 package tcp
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"net"
+	"net/netip"
+	"os"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,22 +23,72 @@ type socket struct {
 	vectors
 }
 
-// detach copies the connection's descriptor. Closing conn then takes the socket out of Go's poller,
-// and leaves it with the options that package net set: no delay, and keep-alive.
-func detach(conn *net.TCPConn) (socket, error) {
-	raw, err := conn.SyscallConn()
+// detach copies the descriptor of package net's connection or listener. Closing that then takes the
+// socket out of Go's poller.
+func detach(conn any) (s socket, err error) {
+	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err != nil {
-		return socket{}, err
+		return s, err
 	}
-	var s socket
 	var dupErr error
-	if err := raw.Control(func(fd uintptr) { s.fd, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); err != nil {
-		return socket{}, err
+	err = raw.Control(func(fd uintptr) { s.fd, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+	return s, cmp.Or(err, dupErr)
+}
+
+// attach closes the socket, and gives a connection of package net in its place.
+func (s *socket) attach() (net.Conn, error) {
+	file := os.NewFile(uintptr(s.fd), "socket")
+	defer file.Close()
+	return net.FileConn(file)
+}
+
+// connectTo begins to connect.
+func connectTo(address netip.AddrPort) (s socket, err error) {
+	family := unix.AF_INET6
+	if address.Addr().Is4() {
+		family = unix.AF_INET
 	}
-	if dupErr == nil {
-		suitBursts(s.fd)
+	if s.fd, err = newDescriptor(family); err != nil {
+		return s, os.NewSyscallError("socket", err)
 	}
-	return s, dupErr
+	if errno := s.connect(address); errno != 0 && errno != unix.EINPROGRESS && errno != unix.EINTR {
+		s.close()
+		return s, os.NewSyscallError("connect", errno)
+	}
+	return s, nil
+}
+
+// writeFirst sends a short message, unless the socket is still connecting.
+func (s *socket) writeFirst(message []byte) (sent bool, err error) {
+	n, err := s.write([][]byte{message})
+	if err != nil {
+		if cause, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ERROR); cause != 0 {
+			err = unix.Errno(cause)
+		} else if errors.Is(err, unix.ENOTCONN) { // where Linux says EAGAIN
+			return false, nil
+		}
+	}
+	return n > 0, os.NewSyscallError("connect", err)
+}
+
+// accept reports whether there was a connection to take.
+func (s *socket) accept() (_ socket, ok bool, err error) {
+	fd, errno := s.acceptDescriptor()
+	if errno == 0 || errno == unix.ECONNABORTED {
+		return socket{fd: fd}, errno == 0, nil
+	}
+	_, err = outcome(0, errno)
+	return socket{}, false, os.NewSyscallError("accept", err)
+}
+
+func (s *socket) localAddr() netip.Addr {
+	switch address, _ := unix.Getsockname(s.fd); address := address.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrFrom4(address.Addr)
+	case *unix.SockaddrInet6:
+		return netip.AddrFrom16(address.Addr).Unmap()
+	}
+	return netip.Addr{}
 }
 
 // read fills direct and then buffer. It returns 0 if nothing has arrived.

@@ -3,13 +3,15 @@
 package tcp
 
 import (
+	"encoding/binary"
+	"net/netip"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 // None of these calls blocks, so they go past Go's scheduler. Told of a call that lasts some
-// microseconds, it would hand the rank's processor to another thread.
+// microseconds, it would hand the rank's processor to another thread. Told of any, it wakes its monitor thread.
 
 // vectors is room for the arguments of the calls, so that they allocate nothing.
 type vectors struct {
@@ -53,4 +55,28 @@ func (s *socket) transferAll(call uintptr, list []unix.Iovec, flags uintptr) (in
 	n, _, errno := unix.RawSyscall(call, uintptr(s.fd), uintptr(unsafe.Pointer(&message)), flags)
 	clear(list)
 	return int(n), errno
+}
+
+func newDescriptor(family int) (int, error) {
+	return unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+}
+
+func (s *socket) connect(to netip.AddrPort) unix.Errno {
+	port := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, to.Port()))
+	address, size := unsafe.Pointer(&unix.RawSockaddrInet6{Family: unix.AF_INET6, Port: port, Addr: to.Addr().As16()}), unix.SizeofSockaddrInet6
+	if to.Addr().Is4() {
+		address, size = unsafe.Pointer(&unix.RawSockaddrInet4{Family: unix.AF_INET, Port: port, Addr: to.Addr().As4()}), unix.SizeofSockaddrInet4
+	}
+	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(s.fd), uintptr(address), uintptr(size))
+	return errno
+}
+
+func (s *socket) acceptDescriptor() (int, unix.Errno) {
+	fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(s.fd), 0, 0, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
+	return int(fd), errno
+}
+
+func (s *socket) setOption(level, name int, value []byte) bool {
+	_, _, errno := unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(s.fd), uintptr(level), uintptr(name), uintptr(unsafe.Pointer(&value[0])), uintptr(len(value)), 0)
+	return errno == 0
 }

@@ -30,7 +30,7 @@ type network struct {
 	eager      uint64
 	spin       time.Duration
 	timeout    time.Duration
-	listener   net.Listener
+	port       uint16
 	interfaces []Interface // at which it listens
 	key        auth.Key
 	tls        *tls.Config // nil for none
@@ -42,13 +42,16 @@ type network struct {
 	byPeer []atomic.Pointer[link]
 	links  atomic.Pointer[[]*link] // in the order opened
 
-	mu        sync.Mutex
-	addresses []string // set once; each is parsed when it is dialed
-	openings  map[int]*opening
-	dials     atomic.Int64 // under way or delayed
+	mu           sync.Mutex
+	addresses    []string // set once; each is parsed when it is dialed
+	openings     map[int]*opening
+	patience     time.Duration // with an address that does not connect
+	handshakes   *watchlist[*handshake]
+	listener     *handshake // so that it is watched with them
+	unproven     []*handshake
+	acceptFailed bool // the last time
 
-	started  atomic.Bool
-	patience atomic.Int64 // with an address that does not connect
+	started atomic.Bool
 
 	ending    atomic.Pointer[ending]
 	ended     chan struct{}   // closed once ending is set
@@ -67,13 +70,13 @@ func Open(config transport.NetworkConfig) (transport.Network, error) {
 		key:           auth.Key{Protocol: protocol, Secret: config.Secret},
 		byPeer:        make([]atomic.Pointer[link], config.Size),
 		openings:      map[int]*opening{},
+		patience:      connectPatience,
 		ended:         make(chan struct{}),
 	}
 	n.links.Store(new([]*link))
 	if !config.Crowded {
 		n.spin = spinTime
 	}
-	n.patience.Store(int64(connectPatience))
 	var err error
 	if config.TLS {
 		if n.tls, err = n.key.TLS(); err != nil {
@@ -86,16 +89,37 @@ func Open(config transport.NetworkConfig) (transport.Network, error) {
 	if n.timeout, err = transport.Timeout(); err != nil {
 		return nil, err
 	}
-	if n.listener, n.interfaces, err = listen(config.OneHost); err != nil {
+	if err := n.progress.init(); err != nil {
 		return nil, err
 	}
-	if err := n.progress.init(); err != nil {
-		n.listener.Close()
+	if err := n.startListening(); err != nil {
+		n.progress.sockets.close()
 		return nil, err
 	}
 	n.open, n.shut = context.WithCancel(context.Background())
-	n.workers.Go(n.accept)
+	n.workers.Go(n.serveHandshakes)
 	return n, nil
+}
+
+func (n *network) startListening() error {
+	listener, interfaces, err := listen(n.OneHost)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	n.port, n.interfaces, n.listener = uint16(listener.Addr().(*net.TCPAddr).Port), interfaces, &handshake{watched: true}
+	if n.handshakes, err = newWatchlist[*handshake](); err != nil {
+		return err
+	}
+	if n.listener.socket, err = detach(listener); err == nil {
+		if err = n.handshakes.add(&n.listener.socket, n.listener, false); err != nil {
+			n.listener.socket.close()
+		}
+	}
+	if err != nil {
+		n.handshakes.close()
+	}
+	return err
 }
 
 func eagerLimit() (uint64, error) {
@@ -114,7 +138,7 @@ func eagerLimit() (uint64, error) {
 func (n *network) Address() string {
 	var list []string
 	for _, i := range n.interfaces {
-		list = append(list, netip.AddrPortFrom(i.Addr, uint16(n.listener.Addr().(*net.TCPAddr).Port)).String())
+		list = append(list, netip.AddrPortFrom(i.Addr, n.port).String())
 	}
 	return strings.Join(list, ",")
 }

@@ -1,7 +1,9 @@
 package tcp
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -10,29 +12,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchlist finds the links on which something has arrived, at a cost that does not grow with their number.
+// watchlist finds the sockets that are ready, at a cost that does not grow with their number.
 //
 // One epoll instance holds the sockets, and a second holds the first. Go's poller watches the second, so a wait
 // blocks no thread in a system call, each of which would rouse Go's monitor thread. Muting the first within
 // the second keeps Go's poller asleep while ranks read for themselves.
-type watchlist struct {
+type watchlist[T any] struct {
 	sockets, gate int
 	file          *os.File // of the gate
 	poller        syscall.RawConn
 	audible       bool
 
-	mu    sync.Mutex
-	links map[int32]*link // by peer; nil once it is closed
+	mu     sync.Mutex
+	owners map[int32]T // by descriptor; nil once it is closed
 }
 
 // readyList is one caller's room for results.
-type readyList struct {
+type readyList[T any] struct {
 	events [64]unix.EpollEvent
-	links  []*link
+	owners []T
 }
 
-func newWatchlist() (w *watchlist, err error) {
-	w = &watchlist{links: map[int32]*link{}}
+func newWatchlist[T any]() (w *watchlist[T], err error) {
+	w = &watchlist[T]{owners: map[int32]T{}}
 	if w.sockets, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
@@ -54,45 +56,59 @@ func newWatchlist() (w *watchlist, err error) {
 	return w, nil
 }
 
-func (w *watchlist) add(l *link) error {
+// add watches a socket for something to read, or else for room to write.
+func (w *watchlist[T]) add(s *socket, owner T, writing bool) error {
+	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.fd)}
+	if writing {
+		event.Events = unix.EPOLLOUT
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.links[int32(l.peer)] = l
-	return unix.EpollCtl(w.sockets, unix.EPOLL_CTL_ADD, l.socket.fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(l.peer)})
+	w.owners[event.Fd] = owner
+	return unix.EpollCtl(w.sockets, unix.EPOLL_CTL_ADD, s.fd, &event)
 }
 
-func (w *watchlist) remove(l *link) {
-	_ = unix.EpollCtl(w.sockets, unix.EPOLL_CTL_DEL, l.socket.fd, nil) // fails only if it is not there
+func (w *watchlist[T]) remove(s *socket) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.owners, int32(s.fd))
+	_ = unix.EpollCtl(w.sockets, unix.EPOLL_CTL_DEL, s.fd, nil) // fails only if it is not there
+}
+
+func (w *watchlist[T]) all() []T {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Values(w.owners))
 }
 
 // check looks without waiting.
-func (w *watchlist) check(list *readyList) []*link {
+func (w *watchlist[T]) check(list *readyList[T]) []T {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if list.links = list.links[:0]; w.links == nil {
+	if list.owners = list.owners[:0]; w.owners == nil {
 		return nil
 	}
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(w.sockets), uintptr(unsafe.Pointer(&list.events)), uintptr(len(list.events)), 0, 0, 0)
 	for i := 0; errno == 0 && i < int(n); i++ {
-		list.links = append(list.links, w.links[list.events[i].Fd])
+		list.owners = append(list.owners, w.owners[list.events[i].Fd])
 	}
-	return list.links
+	return list.owners
 }
 
-// wait sleeps until a link is ready or interrupt is called. It and mute are for one goroutine.
-func (w *watchlist) wait(list *readyList) []*link {
+// wait sleeps until a socket is ready or interrupt is called. It and mute are for one goroutine.
+func (w *watchlist[T]) wait(list *readyList[T]) []T {
 	w.setAudible(true)
 	if w.poller.Read(func(uintptr) bool { return len(w.check(list)) > 0 }) != nil {
 		_ = w.file.SetReadDeadline(time.Time{})
 		return nil
 	}
-	return list.links
+	return list.owners
 }
 
 // mute is for a pause between waits.
-func (w *watchlist) mute() { w.setAudible(false) }
+func (w *watchlist[T]) mute() { w.setAudible(false) }
 
-func (w *watchlist) setAudible(audible bool) {
+func (w *watchlist[T]) setAudible(audible bool) {
 	var event unix.EpollEvent
 	if audible {
 		event.Events = unix.EPOLLIN
@@ -103,12 +119,12 @@ func (w *watchlist) setAudible(audible bool) {
 	w.audible = audible
 }
 
-func (w *watchlist) interrupt() { _ = w.file.SetReadDeadline(time.Unix(0, 1)) }
+func (w *watchlist[T]) interrupt() { _ = w.file.SetReadDeadline(time.Unix(0, 1)) }
 
-func (w *watchlist) close() {
+func (w *watchlist[T]) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.links = nil
+	w.owners = nil
 	w.file.Close()
 	unix.Close(w.sockets)
 }

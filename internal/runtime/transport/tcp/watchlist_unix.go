@@ -11,23 +11,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchlist finds the links on which something has arrived. A pipe interrupts its wait.
-type watchlist struct {
-	pipe  [2]int
-	mu    sync.Mutex
-	links []*link
+// watchlist finds the sockets that are ready. A pipe interrupts its wait.
+type watchlist[T any] struct {
+	pipe   [2]int
+	mu     sync.Mutex
+	fds    []unix.PollFd
+	owners []T
 }
 
 // readyList is one caller's room for results.
-type readyList struct {
-	fds   []unix.PollFd
-	links []*link
+type readyList[T any] struct {
+	fds    []unix.PollFd
+	owners []T
 }
 
-func newWatchlist() (*watchlist, error) {
+func newWatchlist[T any]() (*watchlist[T], error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	w := new(watchlist)
+	w := new(watchlist[T])
 	if err := unix.Pipe(w.pipe[:]); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
 	}
@@ -36,59 +37,70 @@ func newWatchlist() (*watchlist, error) {
 	return w, unix.SetNonblock(w.pipe[1], true)
 }
 
-func (w *watchlist) add(l *link) error {
+// add watches a socket for something to read, or else for room to write.
+func (w *watchlist[T]) add(s *socket, owner T, writing bool) error {
+	fd := unix.PollFd{Fd: int32(s.fd), Events: unix.POLLIN}
+	if writing {
+		fd.Events = unix.POLLOUT
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.links = append(w.links, l)
+	w.fds, w.owners = append(w.fds, fd), append(w.owners, owner)
 	w.interrupt()
 	return nil
 }
 
-func (w *watchlist) remove(l *link) {
+func (w *watchlist[T]) remove(s *socket) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.links = slices.DeleteFunc(w.links, func(other *link) bool { return other == l })
+	if i := slices.IndexFunc(w.fds, func(fd unix.PollFd) bool { return int(fd.Fd) == s.fd }); i >= 0 {
+		w.fds, w.owners = slices.Delete(w.fds, i, i+1), slices.Delete(w.owners, i, i+1)
+	}
 }
 
-func (w *watchlist) poll(list *readyList, timeout int) (interrupted bool) {
+func (w *watchlist[T]) all() []T {
 	w.mu.Lock()
-	all := append(list.links[:0], w.links...)
+	defer w.mu.Unlock()
+	return slices.Clone(w.owners)
+}
+
+func (w *watchlist[T]) poll(list *readyList[T], timeout int) (interrupted bool) {
+	w.mu.Lock()
+	all := append(list.owners[:0], w.owners...)
+	list.fds = append(append(list.fds[:0], unix.PollFd{Fd: int32(w.pipe[0]), Events: unix.POLLIN}), w.fds...)
 	w.mu.Unlock()
-	list.fds, list.links = append(list.fds[:0], unix.PollFd{Fd: int32(w.pipe[0]), Events: unix.POLLIN}), all[:0]
-	for _, l := range all {
-		list.fds = append(list.fds, unix.PollFd{Fd: int32(l.socket.fd), Events: unix.POLLIN})
-	}
 	_, _ = unix.Poll(list.fds, timeout)
-	for i, l := range all {
+	list.owners = all[:0]
+	for i, owner := range all {
 		if list.fds[i+1].Revents != 0 {
-			list.links = append(list.links, l)
+			list.owners = append(list.owners, owner)
 		}
 	}
 	return list.fds[0].Revents != 0
 }
 
 // check looks without waiting.
-func (w *watchlist) check(list *readyList) []*link {
+func (w *watchlist[T]) check(list *readyList[T]) []T {
 	w.poll(list, 0)
-	return list.links
+	return list.owners
 }
 
-// wait sleeps until a link is ready or interrupt is called. It may return early.
-func (w *watchlist) wait(list *readyList) []*link {
+// wait sleeps until a socket is ready or interrupt is called. It may return early.
+func (w *watchlist[T]) wait(list *readyList[T]) []T {
 	if w.poll(list, -1) {
 		var rings [64]byte
 		_, _ = unix.Read(w.pipe[0], rings[:])
 	}
-	return list.links
+	return list.owners
 }
 
-func (w *watchlist) mute() {}
+func (w *watchlist[T]) mute() {}
 
-func (w *watchlist) interrupt() {
+func (w *watchlist[T]) interrupt() {
 	_, _ = unix.Write(w.pipe[1], []byte{0}) // a full pipe interrupts already
 }
 
-func (w *watchlist) close() {
+func (w *watchlist[T]) close() {
 	unix.Close(w.pipe[0])
 	unix.Close(w.pipe[1])
 }
