@@ -52,7 +52,10 @@ func manyReaders(at Point, algorithm string) bool {
 // handle the messages one after another, so their number counts for more than the rounds.
 func fewestMessages(at Point, layout *pattern.Layout) string {
 	switch {
-	case !layout.Oversubscribed || at.Hosts < 4 || at.Bytes > 4<<10:
+	case !layout.Oversubscribed || at.Hosts < 4:
+	case at.Collective == pattern.Exchange && at.Ranks > 8:
+		return either(at.Bytes <= either(at.Ranks < 32, 256, 1<<10), "bruck", "flat")
+	case at.Bytes > 4<<10:
 	case at.Collective == pattern.AllReduce && at.Ranks <= 8:
 		return "central"
 	case at.Collective == pattern.ReduceScatter && !at.Ordered:

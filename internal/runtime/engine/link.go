@@ -67,10 +67,12 @@ func (t *Team) connect(peer int) (*link, error) {
 		return nil, err
 	}
 	l := &link{member: t.members[peer], peer: peer, channel: (*channel)(b.memory)}
-	clear(bytesAt(b.memory, channelBytes))
 	own.slots = unsafe.Add(b.memory, channelBytes)
-	for i := range uint64(schedule.RingSlots) {
-		*(*uint64)(unsafe.Add(own.slots, own.offset(i))) = 0
+	if !b.zeroed {
+		clear(bytesAt(b.memory, channelBytes))
+		for i := range uint64(schedule.RingSlots) {
+			*(*uint64)(unsafe.Add(own.slots, own.offset(i))) = 0
+		}
 	}
 	if t.layout.Near(t.rank, peer) {
 		l.out, l.sleepers = own, t.endpoint.Sleepers(l.rank)

@@ -25,6 +25,7 @@ type store struct {
 	mu      sync.Mutex
 	heap    heap.Heap
 	pools   [][]byte
+	used    map[int]int // by pool: the offset from which nothing was ever handed out
 	mapped  int
 	classes [bufferClasses]class
 	lent    []transport.Region // pairs of spare regions that are not in use
@@ -53,9 +54,10 @@ type block struct {
 	span   *heap.Span
 	memory unsafe.Pointer
 	at     transport.Addr
+	zeroed bool // it was never used, so clearing it would only fault its pages in
 }
 
-// alloc gives a block that starts on a line. It may hold anything.
+// alloc gives a block that starts on a line. It may hold anything, unless it is zeroed.
 func (s *store) alloc(bytes int) (block, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -76,7 +78,12 @@ func (s *store) allocLocked(bytes int) (block, error) {
 		span = s.heap.Alloc(bytes)
 	}
 	region := transport.FirstTeamRegion + transport.Region(s.firstPool+span.Pool)
-	return block{span, start(s.pools[span.Pool][span.Offset:]), region.At(span.Offset)}, nil
+	if s.used == nil {
+		s.used = map[int]int{}
+	}
+	used := s.used[span.Pool]
+	s.used[span.Pool] = max(used, span.Offset+span.Size)
+	return block{span, start(s.pools[span.Pool][span.Offset:]), region.At(span.Offset), span.Offset >= used}, nil
 }
 
 func (s *store) grow(bytes int) error {

@@ -167,8 +167,7 @@ func (s *startUp) open(ctx context.Context) (address string, err error) {
 	}
 	s.network, err = networks[s.routes.network](transport.NetworkConfig{
 		Rank: s.Rank, Size: s.Size, Secret: s.job.Secret, OneHost: s.job.oneHost(), Target: s.ep.Target(),
-		TLS: s.job.Hosts[0].TLS, HostName: s.job.hostName, Crowded: s.config.MachineRanks > 4*s.config.Cores,
-		MachineRank: s.config.MachineRank,
+		TLS: s.job.Hosts[0].TLS, HostName: s.job.hostName, MachineRank: s.config.MachineRank,
 	})
 	if err != nil {
 		return "", err

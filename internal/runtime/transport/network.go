@@ -36,6 +36,9 @@ type Network interface {
 type Target interface {
 	// Wake rouses the rank's sleepers, if it has any, after a word was changed.
 	Wake()
+	// Yield is for a rank between two polls. It offers the core if ranks share cores, and reports false if
+	// the rank should rather sleep.
+	Yield() bool
 	// Deliver queues a posted message, which it keeps, for the handler. It does not wait.
 	Deliver(from int, message []byte)
 	// Abort ends the job, because a peer has died or has aborted.
@@ -48,7 +51,6 @@ type NetworkConfig struct {
 	MachineRank int                   // this rank's place among those on its machine
 	Secret      []byte                // random, and known to the job's ranks only
 	OneHost     bool                  // all ranks are on this machine, so listen on loopback only
-	Crowded     bool                  // its ranks far outnumber its cores, so that spinning only keeps a peer waiting
 	TLS         bool                  // encrypt all traffic
 	HostName    func(rank int) string // for errors; may be nil
 	Target      Target

@@ -22,6 +22,9 @@ var (
 	reportAfter  = time.Second
 )
 
+// ranksInFirstCheck is how many ranks get a time slice on one core within FirstCheck.
+const ranksInFirstCheck = 5
+
 // lateWake is how much longer than asked a sleep may last on a busy machine. More is taken for a suspension.
 const lateWake = 50 * time.Millisecond
 
@@ -35,16 +38,17 @@ func ShortenTimers(by time.Duration) (restore func()) {
 
 // Watcher watches the waits of one rank, on any number of goroutines.
 type Watcher struct {
-	endpoint transport.Endpoint
-	timeout  time.Duration
-	report   func(Report)
-	status   *status
-	waits    atomic.Uint64
+	endpoint     transport.Endpoint
+	ranksPerCore int
+	timeout      time.Duration
+	report       func(Report)
+	status       *status
+	waits        atomic.Uint64
 }
 
 // New makes a rank's watcher. A timeout of 0 is none, and report may be nil.
-func New(endpoint transport.Endpoint, timeout time.Duration, report func(Report)) *Watcher {
-	return &Watcher{endpoint: endpoint, timeout: timeout, report: report, status: ownStatus(endpoint)}
+func New(endpoint transport.Endpoint, ranksPerCore int, timeout time.Duration, report func(Report)) *Watcher {
+	return &Watcher{endpoint: endpoint, ranksPerCore: ranksPerCore, timeout: timeout, report: report, status: ownStatus(endpoint)}
 }
 
 // Watch implements transport.Endpoint.
@@ -55,6 +59,13 @@ func (w *Watcher) Watch(wait transport.Wait) error {
 	defer w.status.publish(report)()
 
 	var watch Stopwatch
+	// Where many ranks take turns on a core, any wait may last this long, and their checks would prolong it.
+	grace := min(FirstCheck*time.Duration(w.ranksPerCore/ranksInFirstCheck), reportAfter)
+	watch.Lap(0)
+	if err := w.sleep(wait, grace); err != nil && !over() {
+		return err
+	}
+	watch.Lap(grace + lateWake)
 	reported := false
 	for interval := FirstCheck; !over(); interval = min(2*interval, longestCheck) {
 		waited := watch.Lap(interval + lateWake)

@@ -101,7 +101,6 @@ func (e *Endpoint) yield(w wait, now, patience, deadline time.Duration) time.Dur
 	if e.near(w.writer) {
 		w.writer = transport.AllPeers
 	}
-	worked := e.host.Worked()
 	if e.progress == nil {
 		e.affinity.restore(now)
 	}
@@ -118,15 +117,24 @@ func (e *Endpoint) yield(w wait, now, patience, deadline time.Duration) time.Dur
 				break
 			}
 		}
-		before := mark{now, time.Duration(worked.Load())}
-		e.yieldOnce(now - start)
-		now = clock()
-		if now-before.time > e.policy.slowYield {
-			e.policy.noteSlowYield(before, mark{now, time.Duration(worked.Load())})
+		var slow bool
+		if now, slow = e.timedYield(now, now-start); slow {
 			break
 		}
 	}
 	return now
+}
+
+// timedYield yields once, and tells the policy if that was slow.
+func (e *Endpoint) timedYield(now, waited time.Duration) (after time.Duration, slow bool) {
+	worked := e.host.Worked()
+	before := mark{now, time.Duration(worked.Load())}
+	e.yieldOnce(waited)
+	after = clock()
+	if slow = after-now > e.policy.slowYield; slow {
+		e.policy.noteSlowYield(before, mark{after, time.Duration(worked.Load())})
+	}
+	return after, slow
 }
 
 // yieldOnce asks the scheduler that holds the other ranks to run them. The other scheduler is asked

@@ -78,7 +78,7 @@ func New(config Config) *Endpoint {
 	e.policy.init(config)
 	e.affinity.init(config)
 	e.host.Attach(hostTarget{networkTarget{e}})
-	e.Watcher = watch.New(e, config.Timeout, config.Report)
+	e.Watcher = watch.New(e, config.MachineRanks/e.policy.cores, config.Timeout, config.Report)
 	return e
 }
 
@@ -170,6 +170,19 @@ type networkTarget struct{ e *Endpoint }
 func (t networkTarget) Wake()                            { t.e.Wake(t.e.Rank()) }
 func (t networkTarget) Deliver(from int, message []byte) { t.e.inbox.deliver(from, message) }
 func (t networkTarget) Abort(cause error)                { t.e.Abort(cause) }
+
+func (t networkTarget) Yield() bool {
+	e := t.e
+	if !e.policy.oversubscribed {
+		return true
+	}
+	now := clock()
+	if !e.policy.mayYield(now) {
+		return false
+	}
+	_, slow := e.timedYield(now, 0)
+	return !slow
+}
 
 // hostTarget is the endpoint as its host, which counts in local ranks, sees it.
 type hostTarget struct{ networkTarget }

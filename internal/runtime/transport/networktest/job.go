@@ -60,6 +60,7 @@ type Message struct {
 type target struct{ *Rank }
 
 func (t target) Deliver(from int, message []byte) { t.Posts <- Message{from, message} }
+func (t target) Yield() bool                      { return true }
 func (t target) Abort(cause error)                { t.fail(cause) }
 
 func (t target) Wake() {

@@ -193,6 +193,8 @@ type controlTarget struct{ *network }
 // Wake is the ring of this rank's doorbell.
 func (t controlTarget) Wake() { t.wakeBackground() }
 
+func (t controlTarget) Yield() bool { return t.Target.Yield() }
+
 func (t controlTarget) Abort(cause error) { _ = t.fail(cause) }
 
 func (t controlTarget) Deliver(from int, message []byte) {

@@ -19,6 +19,7 @@ import (
 type recorder chan error
 
 func (recorder) Wake()               {}
+func (recorder) Yield() bool         { return true }
 func (recorder) Deliver(int, []byte) {}
 func (r recorder) Abort(cause error) { r <- cause }
 

@@ -105,7 +105,7 @@ func (l *link) await(c *call) (uint64, error) {
 	for heard := time.Now(); len(c.done) == 0; {
 		if l.net.Poll(l.peer) {
 			heard = time.Now()
-		} else if time.Since(heard) > l.net.spin {
+		} else if time.Since(heard) > spinTime || !l.net.Target.Yield() {
 			break
 		}
 	}

@@ -1,6 +1,10 @@
 package tcp
 
-import "github.com/tutti-hpc/tutti/internal/runtime/transport"
+import (
+	"sync"
+
+	"github.com/tutti-hpc/tutti/internal/runtime/transport"
+)
 
 // inboxSize holds any buffered record. It is also the most that is copied of a long payload.
 const inboxSize = 16 << 10
@@ -20,8 +24,26 @@ type inbox struct {
 	payload []byte // its destination, or nil between records
 	arrived int
 
-	buffered int // bytes of an incomplete record at the start of buffer
-	buffer   [inboxSize]byte
+	buffered int              // bytes of an incomplete record at the start of buffer
+	buffer   *[inboxSize]byte // nil between reads, unless it holds something
+}
+
+// Links share their buffers, so that an idle one takes little memory and a read finds its buffer in the cache.
+var inboxBuffers = sync.Pool{New: func() any { return new([inboxSize]byte) }}
+
+// room is the free part of the buffer, until release.
+func (in *inbox) room() []byte {
+	if in.buffer == nil {
+		in.buffer = inboxBuffers.Get().(*[inboxSize]byte)
+	}
+	return in.buffer[in.buffered:]
+}
+
+func (in *inbox) release() {
+	if in.buffer != nil && in.buffered == 0 {
+		inboxBuffers.Put(in.buffer)
+		in.buffer = nil
+	}
 }
 
 // space is where the next read goes: first the rest of a streamed payload, if any, then the buffer.
@@ -32,7 +54,7 @@ func (in *inbox) space(r receiver) (direct, buffer []byte, err error) {
 		}
 		direct = in.payload[in.arrived:]
 	}
-	return direct, in.buffer[in.buffered:], nil
+	return direct, in.room(), nil
 }
 
 // advance takes n bytes that were read into space.

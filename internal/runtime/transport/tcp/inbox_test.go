@@ -15,6 +15,7 @@ import (
 type transcript struct{ bytes.Buffer }
 
 func (t *transcript) Wake()                         {}
+func (t *transcript) Yield() bool                   { return true }
 func (t *transcript) Abort(error)                   {}
 func (t *transcript) Deliver(_ int, message []byte) { fmt.Fprintf(t, "post %q\n", message) }
 
@@ -30,6 +31,7 @@ func feed(t *testing.T, l *link, stream []byte, step int) (err error) {
 				t.Fatal("the inbox has no room left")
 			}
 			stream, err = stream[count:], l.in.advance(l, count)
+			l.in.release()
 		}
 	}
 	return err

@@ -40,6 +40,7 @@ type link struct {
 	holdTimer   *time.Timer
 
 	readMu     sync.Mutex
+	in         inbox
 	placement  placement
 	post       []byte          // the posted message that is arriving
 	staging    *staging        // nil unless a record needs it
@@ -51,8 +52,6 @@ type link struct {
 
 	calls     calls
 	responses responseQueue
-
-	in inbox // under readMu; last, so that a link with short messages touches only its first page
 }
 
 func newLink(n *network, peer int, s socket) *link {
@@ -82,7 +81,7 @@ func (l *link) begin() error {
 // finish writes the outbox, unless filling it gave an error.
 func (l *link) finish(err error) error {
 	if err == nil {
-		err = l.write(l.net.spin)
+		err = l.write(spinTime)
 	}
 	l.sendMu.Unlock()
 	return err
@@ -113,7 +112,7 @@ func (l *link) makeRoom() error {
 	if !l.out.full() {
 		return nil
 	}
-	if err := l.write(l.net.spin); err != nil {
+	if err := l.write(spinTime); err != nil {
 		return err
 	}
 	return l.net.err()
@@ -135,7 +134,7 @@ func (l *link) write(spin time.Duration) error {
 		if n > 0 || stalled.IsZero() {
 			stalled, silence = time.Now(), watch.Stopwatch{}
 		}
-		if spin > 0 && (l.net.Poll(l.peer) || time.Since(stalled) < spin) {
+		if spin > 0 && (l.net.Poll(l.peer) || time.Since(stalled) < spin && l.net.Target.Yield()) {
 			continue
 		}
 		if err := l.awaitRoom(&silence); err != nil {

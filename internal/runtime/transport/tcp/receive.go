@@ -17,6 +17,7 @@ func (l *link) poll() bool { return l.readMu.TryLock() && l.readAndUnlock() }
 
 func (l *link) readAndUnlock() bool {
 	arrived, err := l.readTurn()
+	l.in.release()
 	changed := l.changed
 	l.changed = false
 	if err != nil {
@@ -64,7 +65,8 @@ func (l *link) read() (arrived bool, err error) {
 	}
 	ignore := buffer == nil // after the job's end, reading only lets the peer finish writing
 	if ignore {
-		buffer = l.in.buffer[:]
+		l.in.buffered = 0
+		buffer = l.in.room()
 	}
 	var n int
 	if l.encrypted != nil {

@@ -28,7 +28,6 @@ const defaultEager = 4 << 20
 type network struct {
 	transport.NetworkConfig
 	eager      uint64
-	spin       time.Duration
 	timeout    time.Duration
 	port       uint16
 	interfaces []Interface // at which it listens
@@ -74,9 +73,6 @@ func Open(config transport.NetworkConfig) (transport.Network, error) {
 		ended:         make(chan struct{}),
 	}
 	n.links.Store(new([]*link))
-	if !config.Crowded {
-		n.spin = spinTime
-	}
 	var err error
 	if config.TLS {
 		if n.tls, err = n.key.TLS(); err != nil {
