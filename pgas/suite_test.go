@@ -18,7 +18,7 @@ import (
 // scenarios hold for any number of ranks on any transport. They fail by a panic, which ends the job
 // with its message and stack.
 var scenarios = []func(*pgas.Rank){
-	putAndGet, largeTransfers, putsLandInOrder, views, stridedAgainstModel, manyPieces, startedTransfers,
+	putAndGet, largeTransfers, putsLandInOrder, views, stridedAgainstModel, manyPieces, startedTransfers, shortStartedTransfers,
 	batchAgainstModel, flushesCompleteBatches, globalIndexing,
 	atomicsAgainstModel[int32], atomicsAgainstModel[uint32], atomicsAgainstModel[int], atomicsAgainstModel[uint64],
 	concurrentAtomics,

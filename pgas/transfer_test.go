@@ -210,6 +210,36 @@ func startedTransfers(r *pgas.Rank) {
 	ok(a.Free())
 }
 
+// shortStartedTransfers has more under way than a link has calls, and ends them in every way and out of order.
+func shortStartedTransfers(r *pgas.Rank) {
+	const requests, each = 60, 5
+	next, previous := neighbours(r)
+	a := must(pgas.Alloc[int](r, requests*each))
+	src, dst := counting(r.ID(), requests*each), make([]int, requests*each)
+	end := func(start func(from, to int) (pgas.Request, error)) {
+		var started []pgas.Request
+		for i := range requests {
+			started = append(started, must(start(i*each, (i+1)*each)))
+		}
+		for i, q := range slices.Backward(started) {
+			switch i % 3 { // the rest are left to the barrier
+			case 0:
+				ok(q.Wait())
+			case 1:
+				for !must(q.Test()) {
+					runtime.Gosched()
+				}
+			}
+		}
+		ok(r.Barrier())
+	}
+	end(func(from, to int) (pgas.Request, error) { return a.StartPut(next, from, src[from:to]) })
+	sameSlice(a.Local(), counting(previous, requests*each))
+	end(func(from, to int) (pgas.Request, error) { return a.StartGet(dst[from:to], next, from) })
+	sameSlice(dst, src)
+	ok(a.Free())
+}
+
 // batchAgainstModel mixes all that a batch takes, on a row of every peer that only this rank uses.
 func batchAgainstModel(r *pgas.Rank) {
 	const n = 10_000 // a whole row is more than a batch holds

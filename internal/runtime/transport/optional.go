@@ -28,3 +28,11 @@ type RowPutter interface {
 	// PutRow is a Put of each run in turn.
 	PutRow(peer int, row Row) error
 }
+
+// Starter is a Network that can send a short transfer's request and return, so that the transfer needs no goroutine.
+type Starter interface {
+	// StartGet and StartPut give a function that waits until the piece has landed, and must soon be called once.
+	// They give nil, and have done nothing, if the piece is long or they would have to wait.
+	StartGet(peer int, piece Piece) (finish func() error)
+	StartPut(peer int, piece Piece) (finish func() error)
+}

@@ -132,6 +132,8 @@ type Endpoint interface {
 	AddUnder(guard Guard) bool
 	// Rows takes rows for far ranks, and is nil unless the network is a RowPutter.
 	Rows() RowPutter
+	// Starter is for far ranks, and is nil unless the network is one.
+	Starter() Starter
 
 	Rank() int
 	Size() int

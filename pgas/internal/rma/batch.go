@@ -111,7 +111,9 @@ func (b *Batch) sendNow(peer int) error {
 }
 
 // Start sends all queues in the background. The request finishes when everything has landed.
-func (b *Batch) Start() *Request {
+func (b *Batch) Start() *Request { return b.request().start() }
+
+func (b *Batch) request() *Request {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	queues, previous, r := b.queues, b.last, b.runtime
@@ -119,18 +121,22 @@ func (b *Batch) Start() *Request {
 		return previous
 	}
 	b.queues = nil
-	b.last = r.start(transport.AllPeers, func() error {
+	b.last = r.newRequest(transport.AllPeers, func() error {
 		if err := previous.Wait(); err != nil {
 			return err
 		}
 		var peers errgroup.Group
 		for peer, q := range queues {
-			peers.Go(func() error {
+			land := func() error {
 				if err := q.send(r.endpoint, peer); err != nil {
 					return err
 				}
 				return r.endpoint.Flush(peer)
-			})
+			}
+			if len(queues) == 1 {
+				return land()
+			}
+			peers.Go(land)
 		}
 		return peers.Wait()
 	})
@@ -139,7 +145,7 @@ func (b *Batch) Start() *Request {
 }
 
 // Wait sends all queues, and returns when everything has landed.
-func (b *Batch) Wait() error { return b.Start().Wait() }
+func (b *Batch) Wait() error { return b.request().Wait() }
 
 // Err is why the batch's job has ended, or nil.
 func (b *Batch) Err() error { return b.runtime.Err() }

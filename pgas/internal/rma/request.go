@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
@@ -13,7 +14,12 @@ type pendingSet struct {
 	count atomic.Int32
 	mutex sync.Mutex
 	work  map[completer]int // to the peer concerned, or transport.AllPeers
+
+	timing atomic.Bool // startLater's timer is running
 }
+
+// unattended is how long a request that has been sent waits for a caller, before it gets a goroutine.
+const unattended = time.Millisecond
 
 type completer interface{ Wait() error }
 
@@ -32,6 +38,23 @@ func (p *pendingSet) remove(work completer) {
 	defer p.mutex.Unlock()
 	delete(p.work, work)
 	p.count.Store(int32(len(p.work)))
+}
+
+// startLater sees to it that requests finish, or fail, though nobody waits for them.
+func (p *pendingSet) startLater() {
+	if p.timing.Swap(true) {
+		return
+	}
+	time.AfterFunc(unattended, func() {
+		p.timing.Store(false)
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		for work := range p.work {
+			if q, ok := work.(*Request); ok {
+				q.start()
+			}
+		}
+	})
 }
 
 func (p *pendingSet) complete(peer int) (err error) {
@@ -54,40 +77,74 @@ func (p *pendingSet) complete(peer int) (err error) {
 
 // Request is work that runs in the background. A nil one has finished.
 type Request struct {
-	done chan struct{}
-	err  error
+	runtime *Runtime
+	work    func() error
+	claimed atomic.Bool // some goroutine runs the work
+	done    chan struct{}
+	err     error
 }
 
-// start runs the work, which concerns the peer, on a goroutine.
-func (r *Runtime) start(peer int, work func() error) *Request {
-	q := &Request{done: make(chan struct{})}
+// newRequest notes work that concerns the peer. The first to wait for it runs it.
+func (r *Runtime) newRequest(peer int, work func() error) *Request {
+	q := &Request{runtime: r, work: work, done: make(chan struct{})}
 	r.pending.add(q, peer)
-	go func() {
-		if err := work(); err != nil {
-			q.err = r.abort(err) // nobody may ever wait for it
-		}
-		r.pending.remove(q)
-		close(q.done)
-	}()
 	return q
+}
+
+// start gives the work a goroutine, unless it is running.
+func (q *Request) start() *Request {
+	if q != nil && !q.claimed.Swap(true) {
+		go q.run()
+	}
+	return q
+}
+
+func (q *Request) run() {
+	if err := q.work(); err != nil {
+		q.err = q.runtime.abort(err) // nobody may ever wait for it
+	}
+	q.work = nil
+	q.runtime.pending.remove(q)
+	close(q.done)
 }
 
 // StartMove is Move in the background. It finishes when the data has landed.
 func (b *Block) StartMove(kind Kind, peer, offset int, data []byte) *Request {
-	direct, endpoint := *b, b.Runtime.endpoint
-	direct.far = endpoint
-	return b.Runtime.start(peer, func() error {
+	r := b.Runtime
+	if finish := r.sendAtOnce(kind, peer, transport.Piece{At: b.addr(offset), Data: data}); finish != nil {
+		q := r.newRequest(peer, finish)
+		r.pending.startLater()
+		return q
+	}
+	direct := *b
+	direct.far = r.endpoint
+	return r.newRequest(peer, func() error {
 		if err := direct.Move(kind, peer, offset, data); err != nil || kind == Get {
 			return err
 		}
-		return endpoint.Flush(peer)
-	})
+		return r.endpoint.Flush(peer)
+	}).start()
+}
+
+// sendAtOnce spares a short transfer the waking of two threads, which takes longer than its round trip.
+func (r *Runtime) sendAtOnce(kind Kind, peer int, piece transport.Piece) (finish func() error) {
+	switch {
+	case r.starter == nil || len(piece.Data) == 0:
+	case kind == Get:
+		return r.starter.StartGet(peer, piece)
+	case kind == Put:
+		return r.starter.StartPut(peer, piece)
+	}
+	return nil
 }
 
 // Wait returns the work's error when it has finished.
 func (q *Request) Wait() error {
 	if q == nil {
 		return nil
+	}
+	if !q.claimed.Swap(true) {
+		q.run()
 	}
 	<-q.done
 	return q.err
@@ -99,7 +156,7 @@ func (q *Request) Test() (bool, error) {
 		return true, nil
 	}
 	select {
-	case <-q.done:
+	case <-q.start().done:
 		return true, q.err
 	default:
 		return false, nil

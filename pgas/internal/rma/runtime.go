@@ -37,6 +37,7 @@ type Runtime struct {
 	world    World
 	sleepers []*atomic.Uint32    // by rank; nil for a far one
 	rows     transport.RowPutter // or nil
+	starter  transport.Starter   // or nil
 	oneHost  bool
 	guarded  bool
 	ended    *atomic.Bool
@@ -94,7 +95,7 @@ func Open(ctx context.Context, endpoint transport.Endpoint, world World, heapLim
 		return nil, err
 	}
 	r.control = r.newBlock(control, 0, words, wordSize)
-	r.guarded, r.rows = endpoint.AddUnder(networkGuard{r}), endpoint.Rows()
+	r.guarded, r.rows, r.starter = endpoint.AddUnder(networkGuard{r}), endpoint.Rows(), endpoint.Starter()
 	return r, nil
 }
 

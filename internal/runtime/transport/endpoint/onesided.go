@@ -122,6 +122,12 @@ func (p rowPutter) PutRow(peer int, row transport.Row) error {
 	return p.e.firstCause(p.network.PutRow(peer, row))
 }
 
+// Starter implements transport.Endpoint.
+func (e *Endpoint) Starter() transport.Starter {
+	starter, _ := e.network.(transport.Starter)
+	return starter
+}
+
 // Fetch implements transport.OneSided.
 func (e *Endpoint) Fetch(peer int, update transport.Update) (uint64, error) {
 	if isFar, err := e.route(peer); err != nil {
