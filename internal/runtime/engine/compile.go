@@ -23,6 +23,7 @@ func (t *Team) compile(p *plan, s *schedule.Schedule) (err error) {
 	}
 	p.loops = p.loops[:0]
 	room, symmetric, announces := p.steps, p.key.is(Symmetric), p.key.is(announced)
+	var expected map[int32]int // nil until a link is new
 	for _, l := range s.Loops {
 		steps := room[:len(l.Steps)]
 		for i := range steps {
@@ -32,7 +33,13 @@ func (t *Team) compile(p *plan, s *schedule.Schedule) (err error) {
 				continue
 			}
 			if to.link == nil || to.link.peer != int(to.Peer) {
-				if to.link, err = t.connect(int(to.Peer)); err != nil {
+				to.link = t.links[int(to.Peer)]
+			}
+			if to.link == nil {
+				if expected == nil {
+					expected = eagerPayloads(s)
+				}
+				if to.link, err = t.connect(int(to.Peer), expected[to.Peer]); err != nil {
 					return err
 				}
 			}

@@ -9,10 +9,19 @@ import (
 
 // A payload for another host is put into its slot there, or into an eager buffer that the receiver has
 // granted. Failing that, the sender stages it and the receiver gets it, at the cost of a round trip.
-// The receiver then grants buffers that would have done, if its quota allows.
+// The receiver then grants buffers that would have done, if its quota allows. It grants those for a
+// link's first call beforehand.
 
 // grant names a link's eager buffers: the address of the first, and their class in the low bits.
 type grant uint64
+
+// grantAt gives no grant for class 0.
+func grantAt(at transport.Addr, class int) grant {
+	if class == 0 {
+		return 0
+	}
+	return grant(at) + grant(class)
+}
 
 func (g grant) bytes() int {
 	if g == 0 {
@@ -90,18 +99,40 @@ func (t *Team) receiveInterNode(l *link, h *header, bytes int) (_ unsafe.Pointer
 
 // grantBuffers gives the peer eager buffers. Earlier ones, which it may still be using, stay with the team.
 func (t *Team) grantBuffers(l *link, bytes int) error {
-	class := classOf(max(bytes, shortestGrant))
-	size := schedule.EagerSlots * shortestBuffer << class
-	if !takeQuota(&t.owner.store.grants, size, grantQuota) {
+	class, size := t.takeGrant(bytes)
+	if size == 0 {
 		return nil
 	}
-	t.grantBytes += size
 	b, err := t.alloc(size)
 	if err != nil {
 		return err
 	}
-	l.granted = grant(b.at) + grant(class)
+	l.granted = grantAt(b.at, class)
 	return t.endpoint.Signal(l.rank, nil, l.peerAt.Plus(grantOffset), uint64(l.granted))
+}
+
+// takeGrant gives the class and the total size of eager buffers for a payload, or zeros if they pass the quota.
+func (t *Team) takeGrant(bytes int) (class, size int) {
+	class = classOf(max(bytes, shortestGrant))
+	size = schedule.EagerSlots * shortestBuffer << class
+	if !takeQuota(&t.owner.store.grants, size, grantQuota) {
+		return 0, 0
+	}
+	t.grantBytes += size
+	return class, size
+}
+
+// eagerPayloads gives, by peer, the longest payload that a schedule awaits, if no slot could take it.
+func eagerPayloads(s *schedule.Schedule) map[int32]int {
+	longest := map[int32]int{}
+	for _, l := range s.Loops {
+		for i := range l.Steps {
+			if step := &l.Steps[i]; step.Acquire == schedule.Wait && min(step.Len, s.Segment) > schedule.InlineBytes {
+				longest[step.Peer] = max(longest[step.Peer], min(step.Len, s.Segment))
+			}
+		}
+	}
+	return longest
 }
 
 // receiveInto is receive, with direct placement: the network reads a payload that has not yet come straight into dst.

@@ -49,11 +49,15 @@ func (l *link) nextAt() transport.Addr {
 	return l.peerAt + transport.Addr(channelBytes+l.out.offset(l.Sent+1))
 }
 
-// wideRing marks a directory's entry for a channel whose slots have room for all inline payloads.
-const wideRing = 1
+// The low bits of a directory's entry describe the channel.
+const (
+	wideRing   = 1 // its slots have room for all inline payloads
+	grantShift = 1 // above that, the class of the eager buffers that follow its ring, or 0
+)
 
 // connect gives the link to a peer. On first use it makes this rank's channel, and tells the peer where.
-func (t *Team) connect(peer int) (*link, error) {
+// A peer on another host that is about to send an eager payload of so many bytes gets its buffers with it.
+func (t *Team) connect(peer, expected int) (*link, error) {
 	if l := t.links[peer]; l != nil {
 		return l, nil
 	}
@@ -62,7 +66,11 @@ func (t *Team) connect(peer int) (*link, error) {
 		own.stride, mark = wideSlot, wideRing
 		t.ringBytes += schedule.RingSlots * wideSlot
 	}
-	b, err := t.alloc(channelBytes + schedule.RingSlots*own.stride)
+	ringEnd, class, granted := channelBytes+schedule.RingSlots*own.stride, 0, 0
+	if expected > 0 && !t.layout.Near(t.rank, peer) {
+		class, granted = t.takeGrant(expected)
+	}
+	b, err := t.alloc(ringEnd + granted)
 	if err != nil {
 		return nil, err
 	}
@@ -80,13 +88,13 @@ func (t *Team) connect(peer int) (*link, error) {
 			return nil, err
 		}
 	} else {
-		l.in = own
+		l.in, l.granted = own, grantAt(b.at.Plus(ringEnd), class)
 	}
 	if t.links == nil {
 		t.links = map[int]*link{}
 	}
 	t.links[peer] = l
-	return l, t.endpoint.Signal(l.rank, nil, l.at(directoryOffset(t.rank)), uint64(b.at)|mark)
+	return l, t.endpoint.Signal(l.rank, nil, l.at(directoryOffset(t.rank)), uint64(b.at)|uint64(class)<<grantShift|mark)
 }
 
 // alloc gives a block that is freed with the team.
@@ -113,12 +121,15 @@ func (t *Team) findChannel(l *link) error {
 			return err
 		}
 	}
-	at, theirs := transport.Addr(entry.Load()&^wideRing), ring{stride: narrowSlot}
+	at, theirs := transport.Addr(entry.Load()&^(line-1)), ring{stride: narrowSlot}
 	if entry.Load()&wideRing != 0 {
 		theirs.stride = wideSlot
 	}
 	if l.interNode() {
 		l.peerAt, l.out = at, theirs
+		// Any later grant answers a message, so none has come yet.
+		class := int(entry.Load() % line >> grantShift)
+		l.channel.grant.Store(uint64(grantAt(at.Plus(channelBytes+schedule.RingSlots*theirs.stride), class)))
 		return nil
 	}
 	memory, err := t.endpoint.View(l.rank, at, channelBytes+schedule.RingSlots*theirs.stride)

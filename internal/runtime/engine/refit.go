@@ -129,7 +129,7 @@ func (p *openPlan) fit(t *Team, c *Call) (err error) {
 			continue
 		}
 		if l == nil && s.HasPeer() {
-			if l, err = t.connect(int(s.Peer)); err != nil {
+			if l, err = t.connect(int(s.Peer), 0); err != nil {
 				return err
 			}
 			p.links[i] = l
