@@ -64,6 +64,9 @@ func TestValuesArriveAsTheyWereSent(t *testing.T) {
 		runJob(t, transport, 3, func(_ *pgas.Rank, team *coll.Team) error {
 			return errors.Join(checkValues(team, nodeOf), checkValues(team, textOf),
 				checkValues(team, func(rank, step int) any { return []any{nil, rank, "x"}[step%3] }),
+				checkValues(team, func(rank, step int) *int { return []*int{nil, new(0), new(rank)}[step%3] }),
+				checkValues(team, func(rank, step int) map[int]bool { return []map[int]bool{nil, {}, {rank: false}}[step%3] }),
+				checkValues(team, func(rank, step int) byte { return byte(rank * step) }),
 				checkValues(team, func(rank, step int) []byte { return []byte("b" + textOf(rank, step)) }))
 		})
 	})

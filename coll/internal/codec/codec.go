@@ -14,8 +14,17 @@ import (
 // mostKept is the longest message after which a stream goes on. Gob holds on to a stream's last message.
 const mostKept = 64 << 10
 
-// box lets a value be nil, or an interface, as gob lets only a field be.
-type box[T any] struct{ Value T }
+// box holds a value as the one element of a slice, or none for nil, which gob would refuse. As a field, a
+// zero would be left out, and a pointer to one would arrive as nil.
+type box[T any] struct {
+	Value []T
+	room  [1]T
+}
+
+func isNil(v reflect.Value) bool {
+	kind := v.Kind()
+	return (kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Map) && v.IsNil()
+}
 
 // Encoder writes a stream. Its zero value is ready for use.
 type Encoder struct {
@@ -30,7 +39,10 @@ func Encode[T any](e *Encoder, value T) (message []byte, err error) {
 			err = fmt.Errorf("it panics: %v", cause)
 		}
 	}()
-	boxed := &box[T]{value}
+	boxed := &box[T]{room: [1]T{value}}
+	if !isNil(reflect.ValueOf(&boxed.room[0]).Elem()) {
+		boxed.Value = boxed.room[:]
+	}
 	if cyclic(reflect.ValueOf(boxed)) {
 		return nil, errors.New("it refers to itself")
 	}
@@ -59,11 +71,13 @@ func Decode[T any](d *Decoder, message []byte) (T, error) {
 	}
 	d.message.Reset(message)
 	var boxed box[T]
+	boxed.Value = boxed.room[:0] // which gob fills without allocating
 	err := d.gob.Decode(&boxed)
 	if d.message.Reset(nil); len(message) > mostKept {
 		d.gob = nil
 	}
-	return boxed.Value, err
+	copy(boxed.room[:], boxed.Value)
+	return boxed.room[0], err
 }
 
 var localNumber = regexp.MustCompile(`·\d+`)
