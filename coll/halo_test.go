@@ -148,7 +148,7 @@ func TestMistakenHalosAreNamed(t *testing.T) {
 		{"rank 2 has 0 edges to rank 1, which has 1 from it", graph(edges{right, {Rank: 2}}, nil)},
 		{"rank 0 sends 2 elements to rank 1, which expects 3", graph(edges{{Len: 1, Runs: 3, Stride: 1}}, nil)},
 		{"edges 0 and 1 of dst overlap at element 1", graph(edges{right, {Rank: 1, Offset: 1, Len: 1}}, edges{{Rank: 1, Len: 1}})},
-		{"edges 0 and 0 of dst overlap", graph(edges{{Len: 1, Runs: 2}}, nil)},
+		{"the runs of edge 0 of dst overlap", graph(edges{{Len: 1, Runs: 2}}, nil)},
 		{"edge 0 of src names rank 3", graph(edges{right}, edges{{Rank: 3}})},
 		{"edge 0 of dst has a negative", graph(edges{{Offset: -1, Len: 2}}, nil)},
 		{"rank 1: dst has 4 elements, and its edges need 5", graph(edges{{Len: 1, Runs: 2, Stride: 4}}, nil)},

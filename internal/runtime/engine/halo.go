@@ -65,7 +65,9 @@ func (h *Halo) describe(dst, src []Face) error {
 	if err != nil {
 		return err
 	}
-	if a, b, found := collision(written); found {
+	if a, b, found := collision(written); found && a.share == b.share {
+		return fmt.Errorf("the runs of edge %d of dst overlap; its stride must be at least their length", a.share)
+	} else if found {
 		return fmt.Errorf("edges %d and %d of dst overlap at element %d", min(a.share, b.share), max(a.share, b.share), max(a.start, b.start))
 	}
 	read, err := h.in.set("src", src, h.team.Size(), false)
