@@ -2,6 +2,7 @@ package preload_test
 
 import (
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -24,6 +25,16 @@ func TestNeighborsResultsStayWhenTuttiTakesOver(t *testing.T) {
 	onBoth(t, func(t *testing.T, m mpi) {
 		m.run(t, 2, m.compile(t, "neighbors.c"), "in-one-array").
 			passes(`MPI_Neighbor_alltoallv +\d+  served`, `MPI_Neighbor_alltoallv +\d+ .* little use`, `MPI_Neighbor_allgather +[12] .* illegal`)
+	})
+}
+
+// The ranks vote at every 251st call. From the first vote to the fourth, which has seen long calls, the MPI has them.
+func TestShortCallsWithListsGoToTheMPI(t *testing.T) {
+	if runtime.NumCPU() < 2 {
+		t.Skip("ranks that share a core are always served")
+	}
+	onBoth(t, func(t *testing.T, m mpi) {
+		m.run(t, 2, m.compile(t, "neighbors.c"), "short-then-long").passes(`MPI_Gatherv +1247  served`, `MPI_Gatherv +753 .* short on all ranks`)
 	})
 }
 

@@ -80,6 +80,7 @@ INLINE int intercept(const struct call *c, void *caller) {
   }
   ENTER();
   struct communicator *comm = recent_communicator(c->comm);
+  if (comm && is_skipped(comm, c)) return count_skipped(comm, c, call_next(c));
   struct memo *memo = NULL;
   enum outcome outcome = !job.serving ? NOT_SERVING : comm ? recall(comm, c, &memo) : UNSETTLED;
   if (outcome == UNSETTLED) {

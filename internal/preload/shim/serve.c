@@ -96,6 +96,7 @@ static void note(struct communicator *comm, const struct call *c, const struct b
 int take(const struct call *c) {
   struct communicator *comm = find_communicator(c->comm);
   if (!comm || comm->barred) return pass_on(c, comm ? comm->barred : ILLEGAL);
+  if (is_skipped(comm, c)) return count_skipped(comm, c, forward(c));
   struct buffers buffers;
   struct request request;
   enum outcome why = inspect(c, comm, &buffers, &request);
@@ -108,8 +109,11 @@ int take(const struct call *c) {
     return pass_on(c, why);
   }
 
+  bool declined = is_declined(comm, key_of(c->collective, c->variable, request.bytes));
+  if (!declined && stays_short(comm, c, &buffers)) return pass_on(c, SHORT_LATELY);
+
   double began = job.trace ? mpi.Wtime() : 0;
-  enum verdict verdict = is_declined(comm, key_of(c->collective, c->variable, request.bytes)) ? DECLINED_FOR_GOOD
+  enum verdict verdict = declined    ? DECLINED_FOR_GOOD
                          : job.check ? serve_checked(c, comm, &buffers, &request)
                                      : serve(comm, &buffers, &request);
   bool timed = job.trace && verdict != SERVED;

@@ -134,7 +134,7 @@ bool gpu_loaded_since(void);
 
 enum outcome {
   BY_TUTTI, BY_BOTH, NOT_SERVING, ONE_RANK, INTERCOMMUNICATOR, OTHER_JOBS, NOT_BUSY, NO_TEAM, OTHER_OPERATOR,
-  EMPTY, ILLEGAL, CHOSEN, OUTCOMES
+  EMPTY, ILLEGAL, CHOSEN, SHORT_LATELY, OUTCOMES
 };
 
 extern atomic_long tallies[COLLECTIVES][2][OUTCOMES]; // by variable
@@ -146,6 +146,14 @@ INLINE void tally(const struct call *c, enum outcome outcome) {
 void print_summary(void);
 
 // communicator.c
+
+// What a communicator's calls of one kind have moved since the ranks last voted on it.
+struct sample {
+  bool is_short;
+  int skips; // calls that are yet to go to the MPI uninspected
+  int calls;
+  int64_t bytes;
+};
 
 struct communicator {
   _Atomic(MPI_Comm) handle;
@@ -159,6 +167,7 @@ struct communicator {
   int64_t *lists;        // room for a call's counts and displacements
   uint64_t declined[32]; // kinds and sizes that the server need not be asked about again
   struct neighbors *neighbors; // from the first neighbourhood collective that is served
+  struct sample samples[COLLECTIVES];
   struct communicator *next_free;
 };
 
@@ -234,6 +243,22 @@ void unpack(const struct view *, const char *packed);
 
 enum outcome inspect_neighbors(const struct call *, struct communicator *, struct buffers *, struct request *);
 void free_neighbors(struct neighbors *);
+
+// sample.c
+
+// A reduction is not sampled, since its last bits would come and go.
+INLINE bool is_sampled(const struct call *c) { return c->collective >= NEIGHBOR_ALLGATHER || (c->variable && !reduces(c->collective)); }
+
+INLINE bool is_skipped(const struct communicator *comm, const struct call *c) { return is_sampled(c) && comm->samples[c->collective].skips > 0; }
+
+// count_skipped takes the MPI's result. An illegal call does not count, since it may be one rank's alone.
+INLINE int count_skipped(struct communicator *comm, const struct call *c, int error) {
+  comm->samples[c->collective].skips -= error == MPI_SUCCESS;
+  tally(c, SHORT_LATELY);
+  return error;
+}
+
+bool stays_short(struct communicator *, const struct call *, const struct buffers *);
 
 // serve.c and check.c
 

@@ -18,6 +18,7 @@ static const char *const reasons[OUTCOMES] = {
     [EMPTY] = "left to the MPI: no data",
     [ILLEGAL] = "left to the MPI: illegal arguments, or a communicator that is being freed",
     [CHOSEN] = "left to the MPI: the choice is mpi",
+    [SHORT_LATELY] = "left to the MPI: recent calls of this kind were short on all ranks",
 };
 
 void print_summary(void) {

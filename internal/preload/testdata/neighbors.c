@@ -131,6 +131,20 @@ static void in_one_array(void) {
   EXPECT(MPI_Neighbor_allgather(&rank, 1, MPI_INT, row, 1, MPI_INT, g.comm) == MPI_SUCCESS && row[0] == g.sources[0]);
 }
 
+// short_then_long has shares that grow on one edge only, and an illegal call on one rank only.
+static void short_then_long(void) {
+  enum { CALLS_EACH = 1000, LONG = 20000 };
+  static int src[LONG], dst[LONG + 1];
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  for (int i = 0; i < 2 * CALLS_EACH; i++) {
+    int counts[] = {1, i < CALLS_EACH ? 1 : LONG};
+    src[counts[rank] - 1] = i + rank;
+    if (rank == 1 && i % 100 == 0) EXPECT(MPI_Gatherv(src, 1, MPI_INT, dst, counts, (int[]){0, 1}, MPI_INT, size, WORLD) != MPI_SUCCESS);
+    MPI_Gatherv(src, counts[rank], MPI_INT, dst, counts, (int[]){0, 1}, MPI_INT, 0, WORLD);
+    EXPECT(rank != 0 || (dst[0] == i && dst[counts[1]] == i + 1));
+  }
+}
+
 // unequal_ends has edges that expect less than they are sent: those of a rank to itself, or those to the others.
 static void unequal_ends(bool loops) {
   struct graph g = grid(2, (int[]){1, size}, (int[]){1, 1});
@@ -142,6 +156,7 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   find_place();
   if (strcmp(argv[1], "in-one-array") == 0) return in_one_array(), MPI_Finalize();
+  if (strcmp(argv[1], "short-then-long") == 0) return short_then_long(), MPI_Finalize();
   if (strcmp(argv[1], "unequal-ends") == 0) return unequal_ends(argc > 2), MPI_Finalize();
   Dl_info found;
   dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &found);
