@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tutti-hpc/tutti/internal/runtime/topology"
 	"github.com/tutti-hpc/tutti/tuner"
 )
 
@@ -30,7 +31,7 @@ func TestNeighborsResultsStayWhenTuttiTakesOver(t *testing.T) {
 
 // The ranks vote at every 251st call. From the first vote to the fourth, which has seen long calls, the MPI has them.
 func TestShortCallsWithListsGoToTheMPI(t *testing.T) {
-	if runtime.NumCPU() < 2 {
+	if topology.Usable(runtime.NumCPU(), 1, topology.Quotas(os.DirFS("/"))) < 2 {
 		t.Skip("ranks that share a core are always served")
 	}
 	onBoth(t, func(t *testing.T, m mpi) {

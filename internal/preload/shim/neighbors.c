@@ -123,7 +123,7 @@ enum outcome inspect_neighbors(const struct call *c, struct communicator *comm, 
   if (!comm->neighbors) {
     int topology;
     if (mpi.Topo_test(comm->handle, &topology) != MPI_SUCCESS || topology == MPI_UNDEFINED) return ILLEGAL;
-    if (!comm->team && proves_busy(comm, 0)) open_team(comm);
+    if (!comm->team && proves_busy(comm, r)) open_team(comm);
     if (!comm->team) return comm->barred ? comm->barred : NOT_BUSY;
     comm->neighbors = find_neighbors(comm, topology);
   }
