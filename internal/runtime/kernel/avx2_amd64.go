@@ -164,12 +164,6 @@ func maxBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
 func scaleBFloat16(dst *byte, src *byte, bytes int, by float64, divide bool)
 
 //go:noescape
-func wideSumFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
-
-//go:noescape
-func wideSumBFloat16(dst *byte, a *byte, b *byte, bytes int, stream bool)
-
-//go:noescape
 func scaleFloat32(dst *byte, src *byte, bytes int, by float64, divide bool)
 
 //go:noescape

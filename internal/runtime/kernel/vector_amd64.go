@@ -41,9 +41,6 @@ func processorLoops() (loops [types][ops]vectorLoop, scalers [types]vectorScaler
 	if cpu.X86.HasF16C {
 		loops[Float16], scalers[Float16] = [ops]vectorLoop{sumFloat16, productFloat16, minFloat16, maxFloat16}, scaleFloat16
 	}
-	if cpu.X86.HasAVX512F {
-		loops[Float16][Sum], loops[BFloat16][Sum] = wideSumFloat16, wideSumBFloat16
-	}
 	return loops, scalers
 }
 

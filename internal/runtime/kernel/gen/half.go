@@ -20,15 +20,12 @@ func halves() {
 		formatReducer("max"+half.name, withNaN(half.infinity), halfExtreme(VPMAXSW))
 		scaler("scale"+half.name, scalar32, VMULPS, VDIVPS, half.format)
 	}
-	formatReducer("wideSumFloat16", wideFloat16, single(VADDPS))
-	formatReducer("wideSumBFloat16", wideBFloat16, single(VADDPS))
 }
 
 func words(word uint64) Op { return broadcast(word * 0x0001000100010001) }
 
-const nearestEven = 0
-
 func float16() func(combiner, Op, Op) Op {
+	const nearestEven = 0
 	return func(combine combiner, y, x Op) Op {
 		widen := func(operand Op, at int) Op {
 			memory, narrow := operand.(Mem)
@@ -82,49 +79,6 @@ func bfloat16() func(combiner, Op, Op) Op {
 		VPSRLW(Imm(15), carry, carry)
 		VPADDW(carry, kept, kept)
 		return kept
-	}
-}
-
-// wideFloat16 is float16 with AVX-512, for two operands in memory.
-func wideFloat16() func(combiner, Op, Op) Op {
-	return func(combine combiner, y, x Op) Op {
-		floats, other, z := ZMM(), ZMM(), YMM()
-		VCVTPH2PS(x, floats)
-		VCVTPH2PS(y, other)
-		combine(other, floats, floats)
-		VCVTPS2PH(Imm(nearestEven), floats, z)
-		return z
-	}
-}
-
-// wideBFloat16 is likewise bfloat16. It takes a whole line.
-func wideBFloat16() func(combiner, Op, Op) Op {
-	const selectByThird = 0xd8 // the truth table of c ? b : a
-	upper, odd := broadcastTo(ZMM(), 0xffff0000ffff0000), broadcastTo(ZMM(), 0x0001000000010000)
-	belowHalf, half := broadcastTo(ZMM(), 0x00007fff00007fff), broadcastTo(ZMM(), 0x0000800000008000)
-	widen := func(operand Op) (low, high Op) {
-		low, high = ZMM(), ZMM()
-		VMOVDQU64(operand, high)
-		VPSLLD(Imm(16), high, low)
-		VPANDD(upper, high, high)
-		return low, high
-	}
-	round := func(floats Op) Op {
-		isOdd, z := K(), ZMM()
-		VPTESTMD(odd, floats, isOdd)
-		VPADDD(belowHalf, floats, z)
-		VPADDD(half, floats, isOdd, z)
-		return z
-	}
-	return func(combine combiner, y, x Op) Op {
-		low, high := widen(x)
-		yLow, yHigh := widen(y)
-		combine(yLow, low, low)
-		combine(yHigh, high, high)
-		z := round(low)
-		VPSRLD(Imm(16), z, z)
-		VPTERNLOGD(Imm(selectByThird), upper, round(high), z)
-		return z
 	}
 }
 
