@@ -11,14 +11,14 @@ import (
 // Request is a started call, which advances while its rank does other work. Until it is done, leave
 // alone all slices that were passed to it.
 type Request struct {
-	request *engine.Request
+	request engine.Request
 }
 
 var errNoRequest = errors.New("the request is nil, or was not made by a Start function")
 
 // Wait returns when the call is done. It may be called again, and gives the same error.
 func (r *Request) Wait() error {
-	if r == nil || r.request == nil {
+	if r == nil || !r.request.Valid() {
 		return errNoRequest
 	}
 	return r.request.Wait()
@@ -26,7 +26,7 @@ func (r *Request) Wait() error {
 
 // Test reports, without waiting, whether the call is done, and if so its error.
 func (r *Request) Test() (done bool, err error) {
-	if r == nil || r.request == nil {
+	if r == nil || !r.request.Valid() {
 		return true, errNoRequest
 	}
 	return r.request.Test()
@@ -34,7 +34,7 @@ func (r *Request) Test() (done bool, err error) {
 
 // Done gives a channel that is closed when the call is done, for a select. [Request.Wait] then gives its error.
 func (r *Request) Done() <-chan struct{} {
-	if r == nil || r.request == nil {
+	if r == nil || !r.request.Valid() {
 		return engine.Closed
 	}
 	return r.request.Done()

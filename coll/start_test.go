@@ -3,6 +3,7 @@ package coll_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -145,5 +146,22 @@ func TestAChannelIsOpenUntilItsCallFails(t *testing.T) {
 			return errors.New("WaitAll has stopped at the first error")
 		}
 		return err
+	})
+}
+
+func TestAnOperatorThatEndsItsGoroutineFinishesTheTeam(t *testing.T) {
+	exits := coll.NewOp(func(_, _, _ []int64) { runtime.Goexit() })
+	runJob(t, "local", 2, func(_ *pgas.Rank, world *coll.Team) error {
+		team, err := world.Dup()
+		if err != nil {
+			return err
+		}
+		var group sync.WaitGroup
+		group.Go(func() {
+			request, _ := coll.StartAllReduce(team, ints(1), ints(1), exits)
+			_ = request.Wait()
+		})
+		group.Wait()
+		return mentions(coll.Barrier(team), "an operator ended its goroutine")
 	})
 }

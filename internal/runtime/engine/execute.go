@@ -38,6 +38,7 @@ type execution struct {
 	pace      pace
 	suspended bool
 	budget    int // bytes that may still move, unless the pace is blocking
+	looks     int // that may likewise still be taken at late peers
 
 	loop, tick, index int
 	base              bases
@@ -138,7 +139,7 @@ func (t *Team) mayRun(s *step, bytes int) bool {
 		t.endpoint.Poll(late.rank)
 		late = t.waitsFor(s)
 	}
-	for looks := 0; late != nil && e.pace == spinning && looks < spins; looks++ {
+	for ; late != nil && e.looks > 0; e.looks-- {
 		kernel.Pause()
 		late = t.waitsFor(s)
 	}

@@ -137,6 +137,11 @@ func (t *Team) usual(at choice.Point) schedule.Choice {
 	return t.table.Select(at, t.layout)
 }
 
+// learns reports whether a team that learns is to begin a call with runLearning, or to go on there.
+func (t *Team) learns(c *Call) bool {
+	return c.Forced == nil && (!t.execution.suspended && !t.learning.Skips(c.Collective) || t.learning.meets)
+}
+
 // runLearning runs a call as the team's current step says, after a meeting if one is due.
 func (t *Team) runLearning(c *Call) error {
 	l := t.learning

@@ -6,120 +6,204 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 )
 
 // Request is a started call. It runs after the team's earlier calls, on whichever goroutine starts,
 // tests or waits for one of them, or else in the background.
 type Request struct {
-	team     *Team
-	err      error
-	channel  chan struct{} // nil unless its rank has asked for it
-	done     bool
-	attended bool // its rank has tested or waited for it
-	blocks   bool // it is left to Wait and the background, whose waits see failures and deadlocks
+	team   *Team
+	number uint64 // among the team's started calls, from 1
 }
 
-// queue holds a team's started calls. Its mutex guards their requests too.
+// queue holds a team's started calls that are not done. They end in order, and after one has failed all do,
+// so a few counters tell the state of every request. While the queue is empty the executor is the rank's
+// alone, and a call that ends within Start takes no lock: that would wait for its signals to leave the core.
 type queue struct {
+	started, finished atomic.Uint64
+	failed            atomic.Uint64 // the first that has, or 0
+	err               error         // of that one
+
 	sync.Mutex
 	calls      []queued
 	next       int       // the first that is not done
-	current    queued    // a copy of that one, while the queue is unlocked
+	current    Call      // a copy of that one, while the queue is unlocked
 	running    bool      // some goroutine is in the executor
 	stopped    sync.Cond // running has become false
+	attended   uint64    // the latest that the rank has tested or waited for
+	overdue    uint64    // those up to it are left to Wait and the background, whose waits see failures and deadlocks
 	background bool      // that goroutine exists
 	channels   int       // that are yet to be closed
-	entries    int       // how often the rank has started a call
-	unused     []Request // they are allocated in batches, since one by one they cost a fifth of a short call
 }
 
 type queued struct {
 	call    Call
-	request *Request
+	channel chan struct{} // nil unless the rank has asked for it
 }
 
-// backgroundPause is how long the background stays away from a rank that advances its own calls.
-const backgroundPause = 500 * time.Microsecond
-
-// busyEntries is how many calls a rank starts during that pause if it computes next to nothing between them.
-const busyEntries = 32
+// startingSpins is how often Start looks for peers that are in step, which takes less than waking the background.
+const startingSpins = 24
 
 var errOperatorExited = errors.New("an operator ended its goroutine")
 
 // Start begins a call, and runs it as far as it can go at once. It reports the mistakes that this rank
 // can see by itself, which finish the team.
-func (t *Team) Start(c *Call) (*Request, error) {
+func (t *Team) Start(c *Call) (Request, error) {
 	if !t.healthy() {
-		return nil, t.failure()
+		return Request{}, t.failure()
 	}
-	if t.started == nil {
+	q := &t.queue
+	r := Request{t, q.started.Load() + 1}
+	idle := q.finished.Load()+1 == r.number
+	if idle {
 		t.issued = t.calls
 	}
 	t.issued++
-	q := &t.queue
+	if !idle || t.owner.checking {
+		return r, t.enqueue(c, r.number)
+	}
+	if err := t.checkEarly(c, true); err != nil {
+		return Request{}, err
+	}
+	if t.execution.looks = 0; t.spinning {
+		t.execution.looks = startingSpins
+	}
+	if err := t.attempt(c, starting, sliceBytes); !suspends(err) {
+		storeInOrder(&q.started, r.number)
+		q.finish(err)
+		return r, nil
+	}
 	q.Lock()
-	defer q.Unlock()
-	if err := t.checkEarly(c); err != nil {
-		return nil, t.failCall(c, t.issued, fmt.Errorf("rank %d: %w", t.rank, err))
-	}
-	if q.stopped.L == nil {
-		q.stopped.L = q
-	}
-	if len(q.unused) == 0 {
-		q.unused = make([]Request, 16)
-	}
-	r := &q.unused[0]
-	r.team, r.blocks, q.unused = t, !t.maySuspend(), q.unused[1:]
-	t.started, q.calls = r, append(q.calls, queued{*c, r})
-	q.entries++
-	t.advance(r, starting)
-	if !r.done && !q.background {
-		q.background = true
-		go t.advanceInBackground(q.entries)
-	}
+	t.push(c, r.number)
+	t.ensureBackground()
+	q.Unlock()
 	return r, nil
 }
 
-// checkEarly needs the queue locked, since the plans belong to whoever is running.
-func (t *Team) checkEarly(c *Call) error {
-	if !t.queue.running && c.Lists == nil {
+// enqueue starts a call that has to wait its turn.
+func (t *Team) enqueue(c *Call, number uint64) error {
+	q := &t.queue
+	q.Lock()
+	defer q.Unlock()
+	if err := t.checkEarly(c, !q.running); err != nil {
+		return err
+	}
+	if t.push(c, number); t.owner.checking {
+		q.overdue = number // it makes another call within it, which could not be resumed
+	}
+	t.advance(number, starting)
+	t.ensureBackground()
+	return nil
+}
+
+func (t *Team) push(c *Call, number uint64) {
+	q := &t.queue
+	if q.stopped.L == nil {
+		q.stopped.L = q
+	}
+	t.pending, q.calls = true, append(q.calls, queued{call: *c})
+	storeInOrder(&q.started, number)
+}
+
+// checkEarly may use the plans only if no other goroutine is running a call.
+func (t *Team) checkEarly(c *Call, ownsPlans bool) (err error) {
+	if ownsPlans && c.Lists == nil {
 		if p := t.cache.recent[c.hash()]; p != nil && p.key.equal(&c.key) {
 			return nil
 		}
 	}
 	if c.is(Variable) && c.Collective.Rooted() && c.Root != t.rank {
-		return t.checkSettings(c) // the counts are yet to come
+		err = t.checkSettings(c) // the counts are yet to come
+	} else {
+		err = t.check(c)
 	}
-	return t.check(c)
+	if err != nil {
+		return t.failCall(c, t.issued, fmt.Errorf("rank %d: %w", t.rank, err))
+	}
+	return nil
 }
 
-// maySuspend reports whether a call is sure to make no other within it, which could not be resumed.
-func (t *Team) maySuspend() bool {
-	return !t.owner.checking
+// attempt runs a call until it ends or is suspended. It may do so on a goroutine that is not the rank's.
+func (t *Team) attempt(c *Call, pace pace, budget int) (err error) {
+	e, returned := &t.execution, false
+	e.pace, e.budget = pace, budget
+	defer func() {
+		if e.pace, e.suspended = blocking, suspends(err); !returned {
+			_ = t.failCall(c, t.calls, errOperatorExited) // or later calls would run after half of this one
+		}
+	}()
+	err, returned = t.owner.Guard(func() error { return t.do(c) }), true
+	return err
 }
+
+// finish ends the earliest call that is not done. That may give the executor back to the rank.
+func (q *queue) finish(err error) {
+	number := q.finished.Load() + 1
+	if err != nil && q.failed.Load() == 0 {
+		q.err = err
+		q.failed.Store(number)
+	}
+	storeInOrder(&q.finished, number)
+}
+
+func (q *queue) done(number uint64) bool { return q.finished.Load() >= number }
+
+// result is the error of a call that is done.
+func (q *queue) result(number uint64) error {
+	if first := q.failed.Load(); first != 0 && first <= number {
+		return q.err
+	}
+	return nil
+}
+
+// Valid reports whether the request comes from Start.
+func (r Request) Valid() bool { return r.team != nil }
 
 // Wait returns when the call is done.
-func (r *Request) Wait() error {
+func (r Request) Wait() error {
 	q := &r.team.queue
-	q.Lock()
-	defer q.Unlock()
-	r.attend()
-	r.finish()
-	return r.err
+	if !q.done(r.number) {
+		q.Lock()
+		defer q.Unlock()
+		r.attend()
+		r.team.complete(r.number)
+	}
+	return q.result(r.number)
 }
 
 // attend advances the call for as long as no wait lasts more than a moment.
-func (r *Request) attend() {
-	if r.attended = true; r.team.spinning {
-		r.team.advance(r, spinning)
+func (r Request) attend() {
+	q := &r.team.queue
+	if q.attended = max(q.attended, r.number); r.team.spinning {
+		r.team.advance(r.number, spinning)
 	}
 }
 
-func (r *Request) finish() {
-	for r.team.advance(r, blocking); !r.done; r.team.advance(r, blocking) {
-		r.team.queue.stopped.Wait()
+// complete runs the queue's calls up to one, or waits for the goroutine that does.
+func (t *Team) complete(number uint64) {
+	for t.advance(number, blocking); !t.queue.done(number); t.advance(number, blocking) {
+		t.queue.stopped.Wait()
 	}
+}
+
+// Test advances the call without waiting, and reports whether it is done, and if so its error.
+func (r Request) Test() (done bool, err error) {
+	q := &r.team.queue
+	if !q.done(r.number) && !r.poll() {
+		runtime.Gosched() // whoever has the call may need this processor
+	}
+	if !q.done(r.number) {
+		return false, nil
+	}
+	return true, q.result(r.number)
+}
+
+func (r Request) poll() (ran bool) {
+	q := &r.team.queue
+	q.Lock()
+	defer q.Unlock()
+	q.attended = max(q.attended, r.number)
+	return r.team.advance(r.number, polling)
 }
 
 // Closed is the channel of a request that is done.
@@ -130,149 +214,86 @@ var Closed = func() <-chan struct{} {
 }()
 
 // Done gives a channel that is closed when the call is done.
-func (r *Request) Done() <-chan struct{} {
+func (r Request) Done() <-chan struct{} {
 	q := &r.team.queue
-	q.Lock()
-	defer q.Unlock()
-	if r.channel != nil {
-		return r.channel
-	}
-	if r.attend(); r.done {
+	if q.done(r.number) {
 		return Closed
 	}
-	r.channel = make(chan struct{})
-	if q.channels++; q.channels == 1 {
-		go q.finishWatched()
-	}
-	return r.channel
-}
-
-// finishWatched waits in place of a rank that watches channels, which the background would keep waiting.
-func (q *queue) finishWatched() {
 	q.Lock()
 	defer q.Unlock()
-	for q.channels > 0 {
-		q.first().finish()
+	if r.attend(); q.done(r.number) {
+		return Closed
 	}
+	own := &q.calls[q.next+int(r.number-q.first())]
+	if own.channel == nil {
+		own.channel = make(chan struct{})
+		if q.channels++; q.channels == 1 {
+			go r.team.closeChannels()
+		}
+	}
+	return own.channel
 }
 
-// Test advances the call without waiting, and reports whether it is done, and if so its error.
-func (r *Request) Test() (done bool, err error) {
-	q := &r.team.queue
-	q.Lock()
-	r.attended = true
-	ran := r.team.advance(r, polling)
-	done, err = r.done, r.err
-	q.Unlock()
-	if !done && !ran {
-		runtime.Gosched() // whoever has the call may need this processor
-	}
-	return done, err
-}
-
-// advance runs the queue's calls up to r, until one is suspended, and reports whether it ran any. It
+// advance runs the queue's calls up to one, until one is suspended, and reports whether it ran any. It
 // leaves them to a goroutine that is running them already. The queue must be locked.
-func (t *Team) advance(r *Request, pace pace) (ran bool) {
-	for q, budget := &t.queue, sliceBytes; !r.done && !q.running; budget = t.execution.budget {
-		first := q.first()
-		if pace != blocking && first.blocks {
-			break
-		}
-		t.execution.pace, t.execution.budget, ran = pace, budget, true
-		if t.runFirst(); !first.done {
-			break
-		}
+func (t *Team) advance(number uint64, pace pace) (ran bool) {
+	q, budget, ended := &t.queue, sliceBytes, true
+	for ; ended && !q.done(number) && !q.running && (pace == blocking || q.first() > q.overdue); ran = true {
+		budget, ended = t.runFirst(pace, budget)
 	}
 	return ran
 }
 
-// first is the earliest request that is not done, or nil.
-func (q *queue) first() *Request {
-	if q.next == len(q.calls) {
-		return nil
-	}
-	return q.calls[q.next].request
-}
+// first is the earliest call that is not done.
+func (q *queue) first() uint64 { return q.finished.Load() + 1 }
+
+func (q *queue) empty() bool { return q.next == len(q.calls) }
 
 // runFirst runs the first call of the queue. It unlocks that meanwhile only if it may block, since
 // doing so costs a quarter of a short call.
-func (t *Team) runFirst() {
-	q, err, unlocks := &t.queue, errOperatorExited, t.execution.pace == blocking
-	first := &q.calls[q.next]
-	request := first.request
-	if q.running = true; unlocks {
-		q.current, first = *first, &q.current // the queue may move
+func (t *Team) runFirst(pace pace, budget int) (left int, ended bool) {
+	q, err := &t.queue, errOperatorExited
+	call := &q.calls[q.next].call
+	if t.execution.looks = 0; pace == spinning {
+		t.execution.looks = spins
+	}
+	if q.running = true; pace == blocking {
+		q.current, call = *call, &q.current // the queue may move
 		q.Unlock()
 	}
 	defer func() {
-		if unlocks {
+		if pace == blocking {
 			q.Lock()
-			q.current = queued{}
+			q.current = Call{}
 			q.stopped.Broadcast()
 		}
-		if !suspends(err) {
-			request.done, request.err, t.execution.suspended = true, err, false
-			if q.dropFirst(); request.channel != nil {
-				close(request.channel)
-				q.channels--
-			}
+		if q.running, left, ended = false, t.execution.budget, !suspends(err); ended {
+			q.dropFirst(err)
 		}
-		q.running, t.execution.pace = false, blocking
 	}()
-	err = t.owner.Guard(func() error { return t.do(&first.call) })
+	err = t.attempt(call, pace, budget)
+	return left, ended
 }
 
-func (q *queue) dropFirst() {
+func (q *queue) dropFirst(err error) {
+	channel := q.calls[q.next].channel
 	q.calls[q.next] = queued{}
 	switch q.next++; {
-	case q.next == len(q.calls):
+	case q.empty():
 		q.calls, q.next = q.calls[:0], 0
 	case 2*q.next >= cap(q.calls):
 		q.calls, q.next = slices.Delete(q.calls, 0, q.next), 0
 	}
-}
-
-// advanceInBackground runs the calls that their rank has left alone since it had started so many. Waking
-// a goroutine costs many short calls, so if the rank turns out to need no help, this one lingers and
-// Start wakes no other.
-func (t *Team) advanceInBackground(entries int) {
-	q := &t.queue
-	q.Lock()
-	defer q.Unlock()
-	for busy := q.entries > entries; ; {
-		ran := false
-		for r := q.first(); r != nil && !q.running && (r.blocks || !r.attended && !busy); r = q.first() {
-			if ran = t.advance(r, blocking); r.attended && !r.blocks {
-				break // the rank is back
-			}
-		}
-		if entries = q.entries; !ran || q.first() != nil {
-			q.pause()
-		}
-		if busy = q.entries >= entries+busyEntries; !busy && q.first() == nil {
-			q.background = false
-			return
-		}
-	}
-}
-
-// pause unlocks the queue for backgroundPause. If one call lasts all that time, it then waits its turn for it.
-func (q *queue) pause() {
-	r := q.first()
-	q.Unlock()
-	time.Sleep(backgroundPause)
-	q.Lock()
-	if r != nil {
-		for r.blocks = true; !r.done && q.running; {
-			q.stopped.Wait()
-		}
+	if q.finish(err); channel != nil {
+		close(channel)
+		q.channels--
 	}
 }
 
 // drain waits for the team's started calls. Their errors stay with the team.
 func (t *Team) drain() {
-	if t.started != nil {
-		_ = t.started.Wait()
-		t.started = nil
+	if t.pending {
+		_ = Request{t, t.queue.started.Load()}.Wait()
+		t.pending = false
 	}
 }

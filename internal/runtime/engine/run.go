@@ -26,7 +26,7 @@ func (t *Team) Locate(buffer []byte) string {
 
 // Do makes a call and waits for it. An error finishes the team.
 func (t *Team) Do(c *Call) error {
-	if t.started != nil {
+	if t.pending {
 		t.drain()
 	}
 	return t.do(c)
@@ -40,8 +40,7 @@ func (t *Team) NewLists() *Lists {
 
 // do makes a call, or goes on with the one for which it last gave errSuspended.
 func (t *Team) do(c *Call) error {
-	fresh := !t.execution.suspended
-	if fresh {
+	if !t.execution.suspended {
 		if !t.healthy() {
 			return t.failure()
 		}
@@ -49,7 +48,9 @@ func (t *Team) do(c *Call) error {
 	}
 	var err error
 	switch {
-	case t.learning != nil && c.Forced == nil && (fresh && !t.learning.Skips(c.Collective) || t.learning.meets):
+	case c.is(sliced):
+		err = t.runSlices(c)
+	case t.learning != nil && t.learns(c):
 		err = t.runLearning(c)
 	case t.selections != nil && c.Forced == nil:
 		err = t.runAs(nil, c)

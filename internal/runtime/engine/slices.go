@@ -64,9 +64,9 @@ func (t *Team) runSlices(c *Call) error {
 	}
 	for ; s.buckets > 0; s.buckets-- {
 		if !t.execution.suspended {
-			t.fillBucket()
+			t.fillBucket(c)
 		}
-		if err := t.run(&s.bucket); err != nil {
+		if err := t.runBucket(&s.bucket); err != nil {
 			return err
 		}
 		if s.unpacks {
@@ -86,15 +86,16 @@ func (t *Team) beginSlices(c *Call) error {
 	s.entering, s.buckets, s.left = c.Sync.In == schedule.AllSync, max(c.InLen-1, 0)/most+1, c.InLen
 	s.in, s.out = cursor{list: lists.in, elem: elem}, cursor{list: lists.out, elem: elem}
 	s.bucket.key = c.key
-	if s.bucket.Sync, s.bucket.Flags = (schedule.Sync{}), c.Flags&^Symmetric; s.buckets > 1 {
+	if s.bucket.Sync = (schedule.Sync{}); s.buckets > 1 {
 		s.bucket.perm = uint64(c.InLen) // or ranks whose counts differ could agree on some buckets
 	}
 	return nil
 }
 
 // fillBucket binds the next bucket. A side on which it lies within one slice needs no copy.
-func (t *Team) fillBucket() {
+func (t *Team) fillBucket(c *Call) {
 	s, b := &t.slicing, &t.slicing.bucket
+	b.Forced, b.Flags = c.Forced, c.Flags&^Symmetric
 	count := s.left / s.buckets
 	bytes := count * s.in.elem
 	s.left, b.InLen, b.OutLen, b.In, b.Out, b.shift = s.left-count, count, count, s.in.take(bytes), s.out.take(bytes), 0
@@ -108,6 +109,14 @@ func (t *Team) fillBucket() {
 	if b.In == b.Out && bytes > 0 {
 		b.shift = 1
 	}
+}
+
+// runBucket lets a learning team time and choose for the bucket, which is what the choice will run on.
+func (t *Team) runBucket(b *Call) error {
+	if t.learning != nil && t.learns(b) {
+		return t.runLearning(b)
+	}
+	return t.run(b)
 }
 
 // cursor is a place in a list.

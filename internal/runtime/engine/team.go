@@ -71,8 +71,8 @@ type Team struct {
 	draft            header
 	buffers          recentBuffers
 
-	started *Request // the latest
-	issued  uint64   // calls, with those started
+	pending bool   // a call has been queued since the last drain
+	issued  uint64 // calls, with those started
 	queue   queue
 
 	ended    *atomic.Bool // the job

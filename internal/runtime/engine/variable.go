@@ -30,8 +30,6 @@ func (t *Team) runListed(c *Call) (err error) {
 	switch {
 	case c.Collective == pattern.Halo:
 		return t.runHalo(c)
-	case c.is(sliced):
-		return t.runSlices(c)
 	case c.is(appends) || c.Collective == pattern.Exchange && t.Size() > mostAnnouncing && c.plain():
 		return t.runEnveloped(c)
 	case t.announces(c):

@@ -90,13 +90,18 @@ func HasPointers(t reflect.Type) bool {
 	case reflect.Array:
 		return t.Len() > 0 && HasPointers(t.Elem())
 	case reflect.Struct:
-		for field := range t.Fields() {
-			if HasPointers(field.Type) {
-				return true
-			}
-		}
-		return false
+		return fieldsHavePointers(t)
 	}
 	_, number := typeOfKind(t)
 	return !number
+}
+
+// fieldsHavePointers stands apart because its loop allocates, which a number's check should not.
+func fieldsHavePointers(t reflect.Type) bool {
+	for field := range t.Fields() {
+		if HasPointers(field.Type) {
+			return true
+		}
+	}
+	return false
 }
