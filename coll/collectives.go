@@ -29,9 +29,12 @@ func AllReduce[T any](team *Team, dst, src []T, op Op[T], opts ...Option) error 
 // of one call. Only the total length must be alike, in the two lists and on all ranks. To work in place,
 // pass one list as both. The slices travel through a buffer of the team's, so [Symmetric] has no effect.
 func AllReduceSlices[T any](team *Team, dst, src [][]T, op Op[T], opts ...Option) error {
+	if team.missing() {
+		return errNoTeam
+	}
 	var c engine.Call
 	c.Operator = op.resolve()
-	return team.doListed(&c, &engine.Lists{Slices: engine.BindSlices(&c, dst, src)}, opts)
+	return team.do(engine.BindSlices(&c, &team.slices, dst, src), opts)
 }
 
 // Gather copies each rank's src into its share of the root's dst.

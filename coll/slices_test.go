@@ -52,6 +52,27 @@ func TestSlicesAreReducedAsOneVector(t *testing.T) {
 	})
 }
 
+// Short slices are copied in several ways, none of which may touch the bytes between them.
+func TestSlicesOfEveryShortLength(t *testing.T) {
+	runJob(t, "local", 2, func(_ *pgas.Rank, team *coll.Team) error {
+		memory := make([]uint8, 3000)
+		for i := range memory {
+			memory[i] = uint8(i%127 + 1)
+		}
+		want, list := slices.Clone(memory), [][]uint8{}
+		for n, at := 0, 1; n <= 70; n, at = n+1, at+n+1 {
+			list = append(list, memory[at:at+n])
+			for i := range n {
+				want[at+i] *= 2
+			}
+		}
+		if err := coll.AllReduceSlices(team, list, list, coll.Sum); err != nil || slices.Equal(memory, want) {
+			return err
+		}
+		return fmt.Errorf("got %v, want %v", memory, want)
+	})
+}
+
 func TestSlicesMayBeInPlaceInPart(t *testing.T) {
 	runJob(t, "local", 2, func(_ *pgas.Rank, team *coll.Team) error {
 		x, y, z := []float32{1, 2, 3}, []float32{4}, []float32{0, 0}
@@ -97,7 +118,7 @@ func TestARepeatedCallOnSlicesAllocatesNothing(t *testing.T) {
 
 // BenchmarkSlicesAgainstABucket sets one call on a list against packing it by hand.
 func BenchmarkSlicesAgainstABucket(b *testing.B) {
-	for _, shape := range [][2]int{{4, 4}, {16, 16}, {4096, 4}, {160, 400}, {400, 40_000}} {
+	for _, shape := range [][2]int{{4, 4}, {16, 16}, {64, 40}, {4096, 1}, {4096, 4}, {160, 400}, {400, 40_000}} {
 		b.Run(fmt.Sprintf("slices=%d/floats=%d", shape[0], shape[1]), func(b *testing.B) {
 			inTurns(b, []string{"packed", "slices"}, func(_ *pgas.Rank, team *coll.Team) ([]func() error, error) {
 				list := make([][]float32, shape[0])

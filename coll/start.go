@@ -73,7 +73,7 @@ func StartAllReduce[T any](team *Team, dst, src []T, op Op[T], opts ...Option) (
 func StartAllReduceSlices[T any](team *Team, dst, src [][]T, op Op[T], opts ...Option) (*Request, error) {
 	var c engine.Call
 	c.Operator = op.resolve()
-	return team.start(c.With(&engine.Lists{Slices: engine.BindSlices(&c, dst, src)}), opts)
+	return team.start(engine.BindSlices(&c, new(engine.Lists), dst, src), opts)
 }
 
 // StartGather starts [Gather].

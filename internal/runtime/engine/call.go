@@ -32,8 +32,7 @@ type Lists struct {
 	Halo  *Halo
 	graph *pattern.Graph
 
-	// Slices stands in for the buffers of an allreduce.
-	Slices Slices
+	slices sliceLists // stand in for the buffers of an allreduce
 
 	// What an exchange of counts has taught.
 	tempCounts []int
@@ -165,9 +164,9 @@ func (k *key) overlap(rank int) (shift int, shared bool) {
 	return k.shift >> 1, k.shift != 0 && in && out && k.InLen > 0 && k.OutLen > 0
 }
 
-// With gives the call lists: a permutation, slices, or else the counts that make it the variable-count form.
+// With gives the call lists: a permutation, or else the counts that make it the variable-count form.
 func (c *Call) With(lists *Lists) *Call {
-	if c.Lists = lists; c.Collective != pattern.Permute && !c.is(sliced) {
+	if c.Lists = lists; c.Collective != pattern.Permute {
 		c.Flags |= Variable
 	}
 	return c

@@ -15,28 +15,31 @@ const (
 	longestBucket      = 32 << 20
 )
 
-// Slices are two lists, each of which stands for its slices end to end.
-type Slices struct{ in, out []slice }
+// sliceLists are two lists, each of which stands for its slices end to end.
+type sliceLists struct {
+	in, out []slice
+	elem    int    // bytes
+	hash    uint64 // of where the slices lie
+}
 
-// BindSlices makes a call an allreduce of lists, which its Lists must then hold.
-func BindSlices[T any](c *Call, dst, src [][]T) Slices {
-	s := Slices{*(*[]slice)(unsafe.Pointer(&src)), *(*[]slice)(unsafe.Pointer(&dst))}
-	c.elem, c.Collective, c.Flags, c.OutLen = (*T)(nil), pattern.AllReduce, c.Flags|sliced, totalLen(s.out)
-	if c.InLen = c.OutLen; !s.oneList() {
-		c.InLen = totalLen(s.in)
+// BindSlices makes a call an allreduce of two lists of slices, which it keeps in lists until it is done.
+func BindSlices[T any](c *Call, lists *Lists, dst, src [][]T) *Call {
+	s := &lists.slices
+	s.in, s.out, s.elem = *(*[]slice)(unsafe.Pointer(&src)), *(*[]slice)(unsafe.Pointer(&dst)), int(unsafe.Sizeof(dst[0][0]))
+	c.elem, c.Collective, c.Flags, c.Lists = (*T)(nil), pattern.AllReduce, c.Flags|sliced, lists
+	c.OutLen, s.hash = lengthAndHash(s.out, uint64(uintptr(typeWord(c.elem))))
+	if c.InLen = c.OutLen; unsafe.SliceData(src) != unsafe.SliceData(dst) || len(src) != len(dst) {
+		c.InLen, s.hash = lengthAndHash(s.in, s.hash+1)
 	}
-	return s
+	return c
 }
 
-func (s *Slices) oneList() bool {
-	return unsafe.SliceData(s.in) == unsafe.SliceData(s.out) && len(s.in) == len(s.out)
-}
-
-func totalLen(list []slice) (n int) {
+func lengthAndHash(list []slice, hash uint64) (length int, _ uint64) {
 	for i := range list {
-		n += list[i].len
+		length += list[i].len
+		hash = hash*golden + (uint64(uintptr(list[i].data)) + uint64(list[i].len)*fnvPrime)
 	}
-	return n
+	return length, hash
 }
 
 // slicing is how far a call on lists has come.
@@ -73,18 +76,22 @@ func (t *Team) runSlices(c *Call) error {
 			s.out.move(t.packing.in, false)
 		}
 	}
-	s.in, s.out, s.bucket, c.Lists.Slices = cursor{}, cursor{}, Call{}, Slices{} // the caller's memory may be collected
+	lists := &c.Lists.slices
+	s.in.list, s.out.list, s.bucket.In, s.bucket.Out, lists.in, lists.out = nil, nil, nil, nil, nil, nil // the caller's memory may be collected
 	return t.leave(c)
 }
 
 func (t *Team) beginSlices(c *Call) error {
-	s, lists, elem := &t.slicing, &c.Lists.Slices, c.elemBytes()
+	s, lists := &t.slicing, &c.Lists.slices
 	if err := t.checkSlices(c); err != nil {
 		return err
 	}
-	most := max(min(t.Size()*bucketBytesPerRank, longestBucket)/max(elem, 1), 1)
-	s.entering, s.buckets, s.left = c.Sync.In == schedule.AllSync, max(c.InLen-1, 0)/most+1, c.InLen
-	s.in, s.out = cursor{list: lists.in, elem: elem}, cursor{list: lists.out, elem: elem}
+	s.entering, s.buckets, s.left = c.Sync.In == schedule.AllSync, 1, c.InLen
+	if bytes := min(t.Size()*bucketBytesPerRank, longestBucket); c.InLen*lists.elem > bytes {
+		s.buckets += (c.InLen - 1) / max(bytes/lists.elem, 1)
+	}
+	s.in.reset(lists.in, lists.elem)
+	s.out.reset(lists.out, lists.elem)
 	s.bucket.key = c.key
 	if s.bucket.Sync = (schedule.Sync{}); s.buckets > 1 {
 		s.bucket.perm = uint64(c.InLen) // or ranks whose counts differ could agree on some buckets
@@ -96,7 +103,10 @@ func (t *Team) beginSlices(c *Call) error {
 func (t *Team) fillBucket(c *Call) {
 	s, b := &t.slicing, &t.slicing.bucket
 	b.Forced, b.Flags = c.Forced, c.Flags&^Symmetric
-	count := s.left / s.buckets
+	count := s.left
+	if s.buckets > 1 {
+		count /= s.buckets
+	}
 	bytes := count * s.in.elem
 	s.left, b.InLen, b.OutLen, b.In, b.Out, b.shift = s.left-count, count, count, s.in.take(bytes), s.out.take(bytes), 0
 	if b.In == nil {
@@ -125,6 +135,8 @@ type cursor struct {
 	elem, offset int     // bytes
 }
 
+func (c *cursor) reset(list []slice, elem int) { c.list, c.elem, c.offset = list, elem, 0 }
+
 // inSlice steps to a slice that has bytes left, of which there must be one, and gives their number.
 func (c *cursor) inSlice() int {
 	for c.offset == c.list[0].len*c.elem {
@@ -142,30 +154,50 @@ func (c *cursor) take(bytes int) unsafe.Pointer {
 	return unsafe.Add(c.list[0].data, c.offset-bytes)
 }
 
-// move packs or unpacks a whole bucket.
+// move packs or unpacks a whole bucket. It copies short slices itself, since a call would take longer.
 func (c *cursor) move(bucket []byte, packing bool) {
 	list, offset, elem := c.list, c.offset, c.elem
-	for i := 0; len(bucket) > 0; i, offset = i+1, 0 {
-		var n int
-		if own := bytesAt(list[i].data, list[i].len*elem)[offset:]; packing {
-			n = copy(bucket, own)
-		} else {
-			n = copy(own, bucket)
+	for i, at := 0, 0; at < len(bucket); i, offset = i+1, 0 {
+		n := list[i].len*elem - offset
+		if n == 0 {
+			continue
 		}
-		if bucket = bucket[n:]; len(bucket) == 0 {
+		if n >= len(bucket)-at {
+			n = len(bucket) - at
 			c.list, c.offset = list[i:], offset+n
 		}
+		dst, src := unsafe.Add(list[i].data, offset), unsafe.Add(start(bucket), at)
+		if at += n; packing {
+			dst, src = src, dst
+		}
+		switch {
+		case n > 64 || n < 4:
+			copy(bytesAt(dst, n), bytesAt(src, n))
+		case n > 32:
+			copyEnds[[16]byte](dst, src, 32)
+			copyEnds[[16]byte](unsafe.Add(dst, n-32), unsafe.Add(src, n-32), 32)
+		case n >= 16:
+			copyEnds[[16]byte](dst, src, n)
+		case n >= 8:
+			copyEnds[[8]byte](dst, src, n)
+		default:
+			copyEnds[[4]byte](dst, src, n)
+		}
 	}
+}
+
+// copyEnds copies n bytes that are one to two words, as the first word and the last.
+func copyEnds[Word any](dst, src unsafe.Pointer, n int) {
+	last := n - int(unsafe.Sizeof(*(*Word)(dst)))
+	*(*Word)(dst) = *(*Word)(src)
+	*(*Word)(unsafe.Add(dst, last)) = *(*Word)(unsafe.Add(src, last))
 }
 
 // checkSlices also refuses lists in which one bucket's result could overwrite another's source or result.
 // That takes a sort, so it remembers the calls that have passed.
 func (t *Team) checkSlices(c *Call) error {
-	lists := &c.Lists.Slices
-	h := hashSlices(hashList([]int{int(uintptr(typeWord(c.elem))), int(c.Sync.In), int(c.Sync.Out), c.InLen}), lists.out)
-	if !lists.oneList() {
-		h = hashSlices(h+1, lists.in)
-	}
+	lists := &c.Lists.slices
+	h := lists.hash*golden + uint64(c.Flags)<<16 + uint64(c.Sync.In)<<8 + uint64(c.Sync.Out)
 	passed := &t.slicing.passed[h*golden>>59]
 	if *passed == h {
 		return nil
@@ -173,7 +205,7 @@ func (t *Team) checkSlices(c *Call) error {
 	if err := t.check(c); err != nil {
 		return err
 	}
-	switch a, b, found := collision(lists.extents(c.elemBytes())); {
+	switch a, b, found := collision(lists.extents()); {
 	case !found:
 		*passed = h
 		return nil
@@ -185,16 +217,9 @@ func (t *Team) checkSlices(c *Call) error {
 	}
 }
 
-func hashSlices(h uint64, list []slice) uint64 {
-	for i := range list {
-		h = (h+uint64(uintptr(list[i].data)))*golden + uint64(list[i].len)*fnvPrime
-	}
-	return h
-}
-
 // extents lists the slices of dst, and the parts of src that are not reduced in place.
-func (s *Slices) extents(elem int) []extent {
-	all := make([]extent, 0, len(s.out)+len(s.in))
+func (s *sliceLists) extents() []extent {
+	all, elem := make([]extent, 0, len(s.out)+len(s.in)), s.elem
 	add := func(data unsafe.Pointer, bytes, index int, written bool) {
 		if at := int(uintptr(data)); bytes > 0 {
 			all = append(all, extent{at, at + bytes, int32(index), written})
