@@ -1,7 +1,9 @@
 package coll_test
 
 import (
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -87,6 +89,25 @@ func BenchmarkStartedAgainstBlocking(b *testing.B) {
 			},
 		}, nil
 	})
+}
+
+// summing gives a loop that sums so many bytes. Subnormal numbers would slow some processors.
+func summing[T float32 | coll.Float16 | coll.BFloat16](team *coll.Team, one T, bytes int) func() error {
+	src := slices.Repeat([]T{one}, bytes/binary.Size(one))
+	dst := slices.Clone(src)
+	return func() error { return coll.AllReduce(team, dst, src, coll.Sum) }
+}
+
+func BenchmarkHalvesAgainstFloat32(b *testing.B) {
+	for _, bytes := range []int{8, 1 << 10, 64 << 10, 1 << 20, 16 << 20} {
+		b.Run(fmt.Sprint(bytes), func(b *testing.B) {
+			inTurns(b, []string{"float32", "float16", "bfloat16"}, func(_ *pgas.Rank, team *coll.Team) ([]func() error, error) {
+				return []func() error{
+					summing(team, float32(1), bytes), summing(team, coll.NewFloat16(1), bytes), summing(team, coll.NewBFloat16(1), bytes),
+				}, nil
+			})
+		})
+	}
 }
 
 func touch(x []float64) {
