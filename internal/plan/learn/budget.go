@@ -17,7 +17,7 @@ const (
 
 // A point that the file knew nothing of is lent budget, since a gain is worth more the sooner it is found. After
 // leastLent calls, it may spend as if the program were to make lentFactor times as many, up to mostLent.
-const leastLent, lentFactor, mostLent = 500, 3, 10_000
+const leastLent, lentFactor, mostLent = 500, 4, 12_000
 
 // funds is the seconds that may be spent on a point once the team has made some more calls.
 func (l *Leader) funds(u *use, calls int) float64 {

@@ -28,12 +28,14 @@ type program struct {
 	members []learn.Member
 	now     []time.Duration
 	random  *rand.Rand
+	bytes   func() int
 	// leave gives the time from the last rank's entry to a rank's exit.
 	leave func(c schedule.Choice, rank int) time.Duration
 }
 
 func newProgram(t *testing.T, table *choice.Table, leave func(schedule.Choice, int) time.Duration) *program {
 	p := &program{t: t, learner: learn.New(table), now: make([]time.Duration, at.Ranks), random: rand.New(rand.NewPCG(1, 1)), leave: leave}
+	p.bytes = func() int { return at.Bytes }
 	leader := learn.NewLeader(p.learner, learn.Team{
 		Case: at.Case, Layout: layout, Outside: &learn.Outside{Choices: choice.Delegations},
 		Usual: func(at choice.Point) schedule.Choice {
@@ -82,10 +84,10 @@ func (p *program) run(calls int, start schedule.Choice) map[schedule.Choice]int 
 		if due == at.Ranks {
 			p.meet()
 		}
-		chosen := map[schedule.Choice]bool{}
+		chosen, bytes := map[schedule.Choice]bool{}, p.bytes()
 		for rank := range p.members {
 			c := start
-			if other := p.members[rank].Enter(key, at.Bytes); other != nil {
+			if other := p.members[rank].Enter(key, bytes); other != nil {
 				c = *other
 			}
 			chosen[c] = true
@@ -157,6 +159,14 @@ func TestAChoiceThatOnlyLetsTheFirstRankLeaveEarlyLoses(t *testing.T) {
 		if strings.HasPrefix(c.String(), "flat") { // which sends each rank every whole vector
 			t.Errorf("it tried %v", c)
 		}
+	}
+}
+
+func TestNothingIsTriedWhereSizesDoNotRepeat(t *testing.T) {
+	p := newProgram(t, nil, fastest(&theMPI))
+	p.bytes = func() int { return at.Bytes - p.random.IntN(at.Bytes/2) }
+	if ran := p.run(20_000, usual); len(ran) != 1 {
+		t.Error(ran)
 	}
 }
 

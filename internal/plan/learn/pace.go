@@ -7,7 +7,7 @@ var pace = struct {
 	budgetShare           float64 // of the program's time, for learning in all, beside a part of what it has gained
 	meetingShare          float64 // of that time, for the meetings of a team that tries nothing
 	shortWindows          bool
-}{firstCalls: 32, firstWork: 1024, leastPause: 64, budgetShare: 0.013, meetingShare: 0.002}
+}{firstCalls: 32, firstWork: 1024, leastPause: 64, budgetShare: 0.01, meetingShare: 0.002}
 
 // Hurry makes teams meet and switch every few calls whatever that costs, so that a short test reaches all
 // stages. No job may be running, now or when it is undone.

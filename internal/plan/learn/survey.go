@@ -20,6 +20,8 @@ type survey struct {
 type use struct {
 	key            Key
 	bytes          int     // of the latest call
+	recent         [8]int  // the latest sizes that were new
+	repeats        float64 // the share of the latest calls whose size was not new
 	calls, seconds float64 // of all surveys, the older ones for less
 	freshCalls     int
 	freshTime      time.Duration
@@ -44,8 +46,21 @@ func (s *survey) enter(key Key, bytes int, now time.Duration) {
 		i, s.uses = len(s.uses), append(s.uses, &use{key: key})
 	}
 	s.last, s.entered = s.uses[i], now
-	s.last.bytes = bytes
-	s.last.freshCalls++
+	s.last.note(bytes)
+}
+
+func (u *use) note(bytes int) {
+	const weight = 1.0 / 16
+	u.bytes, u.repeats = bytes, (1-weight)*u.repeats
+	u.freshCalls++
+	for _, old := range u.recent {
+		if max(bytes-old, old-bytes) <= max(bytes/256, 64) { // which takes the same time
+			u.repeats += weight
+			return
+		}
+	}
+	copy(u.recent[1:], u.recent[:])
+	u.recent[0] = bytes
 }
 
 func (s *survey) leave(now time.Duration) {
@@ -68,8 +83,9 @@ func (s *survey) end() {
 	}
 }
 
-// active reports whether the program still makes such calls.
-func (u *use) active() bool { return u.calls > 1.5 }
+// active reports whether the program still makes such calls, with sizes that repeat. Otherwise two
+// windows would differ by their sizes more than by their choices.
+func (u *use) active() bool { return u.calls > 1.5 && u.repeats > min(u.calls/64, 0.5) }
 
 // trend tells when a time has become clearly longer than it was at first.
 type trend struct {
