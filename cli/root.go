@@ -51,7 +51,7 @@ and hands the result to your programs as a table.
 Exit codes: 0 success, 1 failure, 2 a mistake on the command line,
 3 "report --against" found a regression or a missing point, 4 it cannot tell,
 130 interrupted.`,
-		Example: `  tutti tune                            # measure for a minute, then conclude
+		Example: `  tutti tune                            # measure for up to 25 s, then conclude
   tutti run -n 4 --db tutti.db -- ./app # run a program with the tuned choices`,
 		Version:       results.Version(),
 		SilenceErrors: true,

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-hpc/tutti/db"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/internal/results/traces"
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 	"github.com/tutti-hpc/tutti/tuner"
@@ -49,7 +49,7 @@ Started as every rank of a job, it tunes that job's layout, and rank 0 stores an
 	flags := cmd.Flags()
 	listFlag(cmd, &f.Collectives, "ops", "collectives (default all)", collectiveNames()...)
 	f.addTo(cmd)
-	flags.DurationVar(&f.Budget, "budget", time.Minute, "the time to spend; a simulation has no limit unless this is given")
+	flags.DurationVar(&f.Budget, "budget", access.DefaultBudget, "the most time to spend; a simulation has no limit unless this is given")
 	flags.BoolVar(&f.Exhaustive, "exhaustive", false, "time every candidate, however long that takes")
 	flags.StringVar(&f.trace, "trace", "", "tune just the calls in this `FILE`, which TUTTI_TRACE recorded")
 	flags.StringVar(&f.sizesOf, "sizes-of", "", "tune just the calls of the stored, perhaps imported, `RUN` with this number or label")

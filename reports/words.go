@@ -58,8 +58,8 @@ func formatSpread(s results.Summary) string {
 	switch {
 	case s.N < 2:
 		return ""
-	case s.Spread() > 0.99:
-		return ">99%"
+	case s.Spread() > 0.99: // only the upper arm can be so long
+		return fmt.Sprintf("%.1fx", 1+s.Spread())
 	}
 	return fmt.Sprintf("%.0f%%", 100*s.Spread())
 }

@@ -26,14 +26,17 @@ func (j *jobSweep) bisect(ctx context.Context) error {
 				continue
 			}
 			middle := j.newPoint(Target{Point: at}, above.Incumbent())
+			if middle.NameOf(choice.Default(at, j.layout)) == middle.NameOf(below.Incumbent()) { // a tie goes to the default
+				middle = j.newPoint(Target{Point: at}, below.Incumbent())
+			}
 			err := j.pause(ctx, "finding the crossovers of", middle)
 			for round := 0; round < bisectRounds && err == nil; round++ {
-				err = j.try(ctx, middle, middle.Compare(above.Incumbent(), below.Incumbent()))
+				err = j.try(ctx, middle, middle.Confirm(above.Incumbent(), below.Incumbent()))
 			}
 			if err != nil {
 				return err
 			}
-			middle.SetIncumbent(middle.Ranking()[0])
+			middle.Winner()
 			j.points = slices.Insert(j.points, i, middle)
 		}
 	}

@@ -13,7 +13,9 @@ import (
 
 const (
 	leastRounds = 6 // for a 95% interval
-	mostRounds  = 24
+	usualRounds = 24
+	mostRounds  = 96 // where the winner is still open
+	widest      = 0.5 // a reported interval's longer arm, over its median, beyond which more rounds are run
 	overrun     = 0.08 // the share of the budget by which the least rounds may pass it
 )
 
@@ -29,7 +31,7 @@ func (j *jobSweep) confirm(ctx context.Context, points []*point) error {
 	}
 	for round := 0; round < mostRounds; round += 2 {
 		for i, p := range points {
-			if !j.affordsRound(p, round, len(finalists[i])) {
+			if !j.wantsRound(p, round, finalists[i]) {
 				continue
 			}
 			if err := j.confirmTwice(ctx, p, finalists[i]); err != nil {
@@ -47,15 +49,22 @@ func (j *jobSweep) confirm(ctx context.Context, points []*point) error {
 // cheap reports whether a point's calls are so short that samples take their usual time.
 func (j *jobSweep) cheap(p *point) bool { return p.cost < 3*j.sample }
 
-func (j *jobSweep) affordsRound(p *point, round, finalists int) bool {
-	left := time.Until(j.end) - 2*p.cost*time.Duration(finalists)
+// wantsRound lets a point stop after the least rounds, once its winner is clear and its intervals are narrow.
+func (j *jobSweep) wantsRound(p *point, round int, finalists []schedule.Choice) bool {
+	left := time.Until(j.end) - 2*p.cost*time.Duration(len(finalists))
 	switch {
-	case round == 0 || j.Exhaustive:
+	case round == 0:
 		return true
+	case j.Exhaustive:
+		return round < usualRounds
 	case round < leastRounds:
 		return left > -j.share(overrun)
+	case slices.ContainsFunc(finalists, func(c schedule.Choice) bool { return results.Summarize(p.Times(c, true)).Spread() > widest }):
+		return left > 0 && round < usualRounds
+	case left < j.share(bisectShare) || round >= 2*leastRounds && !j.cheap(p):
+		return false
 	}
-	return left > j.share(bisectShare) && (round < 2*leastRounds || j.cheap(p))
+	return len(p.ofMPIs) > 0 && round < usualRounds || p.Undecided()
 }
 
 // confirmTwice runs two rounds, in each of which the finalists' block and each MPI have a turn.
@@ -80,7 +89,7 @@ func (p *point) decide() {
 	keep := func(c schedule.Choice, role results.Role) {
 		p.keep(results.Tutti(c.String()), role, p.Times(c, true)...)
 	}
-	keep(p.Decide(p.Preferred()...), results.Winner)
+	keep(p.Winner(), results.Winner)
 	keep(p.Default(), results.Default)
 	median := func(c schedule.Choice) float64 { return results.Summarize(p.Times(c, true)).Median }
 	if timed := slices.DeleteFunc(slices.Clone(p.Baselines), func(c schedule.Choice) bool { return median(c) == 0 }); len(timed) > 0 {

@@ -14,23 +14,27 @@ const (
 	mostBlocks = 300 // at one point; more would tell nothing new
 
 	// Shares of a job's budget.
-	confirmShare = 0.18
-	bisectShare  = 0.06
+	confirmShare = 0.25
+	bisectShare  = 0.05
 )
 
 // explore shares out, pass by pass, the time that confirmation and bisection will not need.
 func (j *jobSweep) explore(ctx context.Context, points []*point) error {
 	for pass := range passes {
 		var confirmation time.Duration
-		var claims float64
-		for _, p := range points {
+		claims, total := make([]float64, len(points)), 0.0
+		for i, p := range points {
 			confirmation += p.cost * time.Duration(leastRounds*(max(len(p.Finalists(0)), 3)+len(j.mpis)))
-			claims += p.claim()
+			claims[i] = p.claim()
+			total += claims[i]
 		}
 		end := j.end.Add(-max(confirmation, j.share(confirmShare)) - j.share(bisectShare))
-		portion := float64(time.Until(end)) / float64(passes-pass) / claims
-		for _, p := range points {
-			p.credit += time.Duration(portion * p.claim())
+		portion := float64(time.Until(end)) / float64(passes-pass)
+		for i, p := range points {
+			if claims[i] == 0 {
+				continue
+			}
+			p.credit += time.Duration(portion * claims[i] / total)
 			if err := j.visit(ctx, p, pass, end); err != nil {
 				return err
 			}
@@ -39,12 +43,12 @@ func (j *jobSweep) explore(ctx context.Context, points []*point) error {
 	return nil
 }
 
-// claim is a point's share of the time. Dear points get more of it, but fewer samples.
+// claim is a point's share of the time, by what it may gain. Dear points get more of it, but fewer samples.
 func (p *point) claim() float64 {
-	return p.weight * math.Sqrt(p.cost.Seconds()*float64(min(p.Size(), 100)))
+	return p.weight * p.PossibleGain() * math.Cbrt(p.cost.Seconds()*float64(min(p.Size(), 100)))
 }
 
-// visit runs blocks until the point's credit is spent.
+// visit runs blocks until the point's credit is spent, or it has nothing left to gain.
 func (j *jobSweep) visit(ctx context.Context, p *point, pass int, end time.Time) error {
 	if err := j.pause(ctx, "searching", p); err != nil {
 		return err
@@ -54,7 +58,7 @@ func (j *jobSweep) visit(ctx context.Context, p *point, pass int, end time.Time)
 		start := time.Now()
 		var block []schedule.Choice
 		switch {
-		case p.Blocks() >= mostBlocks*(pass+1)/passes:
+		case p.Blocks() >= mostBlocks*(pass+1)/passes, p.PossibleGain() == 0:
 			p.credit = 0
 			return nil
 		case first:
@@ -62,7 +66,7 @@ func (j *jobSweep) visit(ctx context.Context, p *point, pass int, end time.Time)
 		case pass < passes-1:
 			block = p.Explore(size)
 		default:
-			block = p.Refine(size)
+			block = p.Refine(max(size/2, 3))
 		}
 		if err := j.try(ctx, p, block); err != nil {
 			return err

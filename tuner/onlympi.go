@@ -82,9 +82,9 @@ func (s *Sweep) runOnlyMPI(ctx context.Context) error {
 
 // timeOnlyMPI visits every point in each round, so that a point's samples span the whole job.
 func (j *jobSweep) timeOnlyMPI(ctx context.Context, task Task) error {
-	j.sample = min(max(j.budget/time.Duration(4*mostRounds*len(task.Targets)*len(j.mpis)), shortestSample), longestSample)
+	j.sample = min(max(j.budget/time.Duration(4*usualRounds*len(task.Targets)*len(j.mpis)), shortestSample), longestSample)
 	paces := map[results.Key]float64{}
-	for round := range mostRounds {
+	for round := range usualRounds {
 		var series []results.Series
 		var err error
 		timed := 0

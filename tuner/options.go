@@ -32,7 +32,7 @@ type Options struct {
 	Trace              []Use    // from [ReadTrace]; its calls replace all of the above but Launchers
 
 	Goal       string        // "throughput" by default, or "latency"
-	Budget     time.Duration // by default a minute, and no limit for a simulation
+	Budget     time.Duration // by default 25 s, and no limit for a simulation
 	Exhaustive bool          // time every candidate, whatever the budget
 	Platform   string        // simulate the profile with this name, or in this file; needs Ranks or Trace
 

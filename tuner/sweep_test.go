@@ -157,15 +157,57 @@ func TestNoiseSeldomReplacesTheDefault(t *testing.T) {
 	}
 }
 
-func TestAnUnusualSpellInConfirmationDoesNotUndoTheSearch(t *testing.T) {
+func TestALeadThatIsGoneInConfirmationIsATie(t *testing.T) {
+	for _, reverses := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			at, confirming := pointAt(64<<10), false
+			factor := func(c schedule.Choice, _ choice.Point) float64 {
+				return unless((c.Algorithm.Name == "ring") != (confirming && reverses), 1.6)
+			}
+			s, _ := sweepOn(&machine{factor: factor, noise: 0.04}, 1, time.Second, at.Bytes)
+			s.Progress = func(doing string) { confirming = confirming || strings.HasPrefix(doing, "confirming") }
+			if got := tune(t, s)(at.Bytes); reverses && got != choice.Default(at, oneHost) || !reverses && got.Algorithm.Name != "ring" {
+				t.Errorf("reversed %v: got %v", reverses, got)
+			}
+		})
+	}
+}
+
+func TestATieAmongWinnersGoesToTheDefaultsAlgorithm(t *testing.T) {
+	at := pointAt(4096)
+	usual := choice.Default(at, oneHost)
+	factor := func(c schedule.Choice, _ choice.Point) float64 {
+		return unless(c.Near == schedule.ProtoPull, 1.5) * unless(c.Algorithm != usual.Algorithm, 1.01)
+	}
+	for seed := range uint64(4) {
+		synctest.Test(t, func(t *testing.T) {
+			s, _ := sweepOn(&machine{factor: factor, noise: 0.01}, seed, 200*time.Millisecond, at.Bytes)
+			if got := tune(t, s)(at.Bytes); got.Algorithm != usual.Algorithm || got.Near != schedule.ProtoPull || got == usual {
+				t.Errorf("got %v beside the default %v", got, usual)
+			}
+		})
+	}
+}
+
+func TestASweepStopsWhenNothingIsLeftToGain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		spell := time.Now().Add(2600 * time.Millisecond)
-		factor := func(c schedule.Choice, _ choice.Point) float64 {
-			return unless((c.Near == schedule.ProtoPush) != time.Now().After(spell), 1.6)
+		factor := func(c schedule.Choice, _ choice.Point) float64 { return unless(c.Algorithm.Name == "ring", 1.5) }
+		s, _ := sweepOn(&machine{factor: factor, noise: 0.02}, 1, time.Minute, 64)
+		start := time.Now()
+		if got := tune(t, s)(64); got.Algorithm.Name != "ring" || time.Since(start) > 2*time.Second {
+			t.Errorf("got %v after %v", got, time.Since(start))
 		}
-		s, _ := sweepOn(&machine{factor: factor, noise: 0.04}, 1, 3*time.Second, 64<<10)
-		if got := tune(t, s)(64 << 10); got.Near != schedule.ProtoPush {
-			t.Errorf("got %v", got)
+	})
+}
+
+func TestOutliersGetMoreRoundsAndNoWideInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, run := sweepOn(&machine{factor: alike, noise: 0.01, outliers: 0.1}, 1, time.Second, 8, 16, 32, 64)
+		tune(t, s)
+		for _, series := range slices.Concat(withRole(run, results.Winner), withRole(run, results.Baseline)) {
+			if results.Summarize(series.Samples).Spread() > widest {
+				t.Errorf("the interval of %v is wide", series.Samples)
+			}
 		}
 	})
 }
@@ -312,7 +354,7 @@ func TestAnMPITakesTurnsAndMayFail(t *testing.T) {
 		s.Rivals = []Rival{func(context.Context, Job) (RivalJob, error) { return library, nil }}
 		tune(t, s)
 		series := withRole(run, results.MPI)
-		if len(series) != 1 || series[0].Point != pointAt(64) || len(series[0].Samples) != 8 {
+		if len(series) != 1 || series[0].Point != pointAt(64) || len(series[0].Samples) != 16-leastRounds {
 			t.Errorf("got %v", series)
 		}
 		if !library.closed || len(run.Notes) != 1 || !strings.Contains(run.Notes[0], "it crashed") || len(withRole(run, results.Winner)) != 2 {

@@ -26,6 +26,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/registry"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/results/access"
 	"github.com/tutti-hpc/tutti/platforms"
 )
 
@@ -51,7 +52,7 @@ func Tune(ctx context.Context, o Options) (*coll.Table, error) {
 
 // tune returns the table's text.
 func (o Options) tune(ctx context.Context) ([]byte, error) {
-	end := time.Now().Add(cmp.Or(o.Budget, time.Minute))
+	end := time.Now().Add(cmp.Or(o.Budget, access.DefaultBudget))
 	plan, err := o.Plan()
 	if err != nil {
 		return nil, err

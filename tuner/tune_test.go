@@ -74,7 +74,7 @@ func TestZeroOptionsCoverWhatTheCommandDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const points = 1 + 11*11 // barrier, and the others from 8 B to 16 MiB
+	const points = 1 + 12*11 // barrier, and the others from 8 B to 16 MiB
 	if plan[0].Transport != "local" || slices.ContainsFunc(plan, func(task tuner.Task) bool { return len(task.Targets) != points }) {
 		t.Errorf("got %+v", plan)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -65,7 +64,8 @@ func pushed(c schedule.Choice) schedule.Choice {
 // Default is the incumbent that the search began with.
 func (c *Choices) Default() schedule.Choice { return c.initial.value }
 
-// Hints are for Revisit: what leads at the next sizes, and what is still short of a sample.
+// Hints are for Revisit: what leads at the next sizes, the leader's settings on the default's algorithm,
+// and what is still short of a sample.
 func (c *Choices) Hints() (hints []schedule.Choice) {
 	for _, b := range c.Baselines {
 		if len(c.Baselines) > 1 && len(c.Times(b, false)) == 1 { // to tell which of them to confirm
@@ -78,6 +78,9 @@ func (c *Choices) Hints() (hints []schedule.Choice) {
 			hints = append(hints, n.leader.value)
 		}
 	}
+	if plain := c.withDefaultMethod(c.leader.value); len(c.Times(plain, false)) < robust {
+		hints = append(hints, plain)
+	}
 	for _, e := range c.candidates {
 		if len(e.samples) == 0 {
 			hints = append(hints, e.value)
@@ -86,29 +89,9 @@ func (c *Choices) Hints() (hints []schedule.Choice) {
 	return hints
 }
 
-// Finalists is the Shortlist, with the baselines but one that is clearly the slower, and with the
-// smaller size's incumbent if that is as good as the leader.
-func (c *Choices) Finalists(runnersUp int) []schedule.Choice {
-	baselines := c.group(c.Baselines)
-	also := slices.DeleteFunc(slices.Clone(baselines), func(b *candidate[schedule.Choice]) bool {
-		return len(b.samples) > 1 && slices.ContainsFunc(baselines, func(other *candidate[schedule.Choice]) bool {
-			return b.rating-math.Log1p(b.penalty) > other.rating-math.Log1p(other.penalty)+0.25
-		})
-	})
-	for _, e := range c.group(c.Preferred()) {
-		if len(e.samples) > 0 && e.rating < c.leader.rating+c.stdErr(e) {
-			also = append(also, e)
-		}
-	}
-	return c.Shortlist(runnersUp, also.values()...)
-}
-
-// Preferred is the smaller size's incumbent, if any: keeping it makes for fewer rules.
-func (c *Choices) Preferred() []schedule.Choice {
-	if c.Smaller == nil {
-		return nil
-	}
-	return []schedule.Choice{c.Smaller.Incumbent()}
+func (c *Choices) withDefaultMethod(value schedule.Choice) schedule.Choice {
+	value.Algorithm, value.Params = c.Default().Algorithm, c.Default().Params
+	return value
 }
 
 // NameOf is the first choice seen that runs the same schedules.

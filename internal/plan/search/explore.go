@@ -12,6 +12,12 @@ const BlockSize = 8
 // One new candidate in so many is drawn at random, in case the predictions are wrong.
 const randomEvery = 8
 
+// Untried candidates are taken to hold untriedGain at first, and half of it once so many have brought none.
+const (
+	untriedGain = 0.25
+	fruitless   = 32
+)
+
 // Distances from the leader.
 const (
 	mostPredicted = 1.2 // that a poor prediction adds to an untried candidate's
@@ -35,6 +41,20 @@ func (s *Search[C]) Add(values []C, predict func(C) float64) {
 	for i := first; i < len(s.untried); i++ {
 		s.untried[i].predicted -= least
 	}
+}
+
+// PossibleGain is about the fraction of the incumbent's time that more blocks could yet save. It is 0
+// once all candidates are tried, and none may be faster by the margin.
+func (s *Search[C]) PossibleGain() (gain float64) {
+	for _, c := range s.ranking {
+		if c != s.incumbent {
+			gain = max(gain, s.incumbent.rating-c.rating+s.stdErr(c)-s.config.Margin)
+		}
+	}
+	if len(s.untried) > 0 || slices.ContainsFunc(s.candidates, func(c *candidate[C]) bool { return len(c.samples) == 0 && !c.failed }) {
+		gain = max(gain, untriedGain*fruitless/float64(fruitless+max(len(s.ranking)-s.triedAtGain, 0)))
+	}
+	return min(gain, 2*untriedGain)
 }
 
 // Explore proposes the leader, the incumbent, the contenders and, in half the other places, new candidates.

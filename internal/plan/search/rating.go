@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/tutti-hpc/tutti/internal/plan/stats"
 )
 
 // Ratings are logarithms, so these are about fractions of a time.
@@ -46,6 +48,17 @@ func (c *candidate[C]) times(confirming bool) (seconds []float64) {
 		}
 	}
 	return seconds
+}
+
+// over is the speed-up over another candidate, in those of their common blocks that count.
+func (c *candidate[C]) over(other *candidate[C], counts func(*block[C]) bool) stats.Ratio {
+	var own, others []float64
+	for _, a := range c.samples {
+		if i := slices.IndexFunc(a.block.samples, func(b *sample[C]) bool { return b.of == other }); i >= 0 && counts(a.block) {
+			own, others = append(own, math.Exp(a.log)), append(others, math.Exp(a.block.samples[i].log))
+		}
+	}
+	return stats.Paired(own, others)
 }
 
 // rate is a step of Tukey's median polish: it explains each sample as its candidate's rating plus its

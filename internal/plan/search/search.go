@@ -45,6 +45,7 @@ type Search[C comparable] struct {
 
 	// The incumbent is the initial one until another has been shown to be faster. The leader only looks so.
 	initial, incumbent, leader *candidate[C]
+	triedAtGain                int // how many had been tried when the incumbent last changed
 
 	proposed   group[C]
 	observed   []float64
@@ -93,7 +94,7 @@ func (s *Search[C]) Observe(seconds ...float64) {
 	s.rate()
 	// Confirmation is short, and may find the machine in an unusual state, so a proven lead counts at once.
 	if !b.confirming && s.beats(s.leader, s.incumbent, sequentialAlpha) {
-		s.incumbent = s.leader
+		s.incumbent, s.triedAtGain = s.leader, len(s.ranking)
 	}
 }
 
@@ -132,14 +133,8 @@ func (s *Search[C]) beats(challenger, incumbent *candidate[C], alpha float64) bo
 	case s.config.Exact:
 		return incumbent.rating-challenger.rating > math.Log1p(s.config.Margin)
 	}
-	var own, others []float64
-	for _, a := range challenger.samples {
-		fresh := a.block.confirming || a.block.number >= max(challenger.ledFrom, incumbent.ledFrom)
-		if i := slices.IndexFunc(a.block.samples, func(b *sample[C]) bool { return b.of == incumbent }); i >= 0 && fresh {
-			own, others = append(own, math.Exp(a.log)), append(others, math.Exp(a.block.samples[i].log))
-		}
-	}
-	return stats.Paired(own, others).Verdict(s.config.Margin, alpha) == stats.Faster
+	fresh := func(b *block[C]) bool { return b.confirming || b.number >= max(challenger.ledFrom, incumbent.ledFrom) }
+	return challenger.over(incumbent, fresh).Verdict(s.config.Margin, alpha) == stats.Faster
 }
 
 // Incumbent is the candidate to use so far.

@@ -5,6 +5,7 @@ package access
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/results"
@@ -29,6 +30,9 @@ var (
 
 // ErrInconclusive says that a comparison found no regression, but had too few or too noisy samples to rule one out.
 var ErrInconclusive = errors.New("too few or too noisy samples to tell")
+
+// DefaultBudget is that of package tuner. With what a sweep may overrun, it ends within 30 s.
+const DefaultBudget = 25 * time.Second
 
 // From package tuner/mpi.
 var (

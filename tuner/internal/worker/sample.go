@@ -94,28 +94,45 @@ func (s *sampler) prepare(trial Trial) (*cycle, error) {
 	return c, err
 }
 
-// sample times a trial, after checking its result if it is new.
+// sample times a trial.
 func (s *sampler) sample(c *cycle, h *history, request Request) (outcome Outcome, err error) {
 	if h.pace == 0 {
-		c.forget()
-		seconds, pace, err := s.time(c, fewestTurns(c.Point), request.Goal)
-		if err != nil {
-			return Outcome{}, err
-		}
-		if wrong, err := s.anyWrong(c); wrong || err != nil {
-			return Outcome{Wrong: wrong}, err
-		}
-		if h.pace = pace; pace > longCall && Turns(c.Point, request.Sample, pace) == fewestTurns(c.Point) {
-			return Outcome{Seconds: seconds}, nil
-		}
+		return s.firstSample(c, h, request)
 	}
-	if h.pace <= longCall {
-		if _, h.pace, err = s.time(c, Turns(c.Point, request.Sample/8, h.pace), request.Goal); err != nil {
+	if h.pace <= longCall { // a warm-up needs no agreement, which on a network costs as much as a short sample
+		if _, err := c.backToBack(Turns(c.Point, request.Sample/8, h.pace)); err != nil {
 			return Outcome{}, err
 		}
 	}
 	outcome.Seconds, h.pace, err = s.time(c, Turns(c.Point, request.Sample, h.pace), request.Goal)
 	return outcome, err
+}
+
+// firstSample checks a trial's result, and finds its pace. The first calls build plans, and make it seem
+// slow. A sample that is too short for that reason reads high, and would put a good candidate out.
+func (s *sampler) firstSample(c *cycle, h *history, request Request) (Outcome, error) {
+	const mostTries = 4
+	c.forget()
+	turns := fewestTurns(c.Point)
+	seconds, pace, err := s.time(c, turns, request.Goal)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if wrong, err := s.anyWrong(c); wrong || err != nil {
+		return Outcome{Wrong: wrong}, err
+	}
+	for try := 0; try < mostTries && err == nil; try++ {
+		wanted := Turns(c.Point, request.Sample, pace)
+		if 2*wanted < 3*turns && (try > 1 || pace > longCall) {
+			break
+		}
+		if turns = wanted; try == 0 {
+			turns = Turns(c.Point, request.Sample/8, pace)
+		}
+		seconds, pace, err = s.time(c, turns, request.Goal)
+	}
+	h.pace = pace
+	return Outcome{Seconds: seconds}, err
 }
 
 // time gives the slowest rank's seconds for one call, and its pace.
