@@ -36,7 +36,9 @@ func (j *jobSweep) bisect(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			middle.Winner()
+			if middle.delegation = above.delegation; middle.Winner() == middle.NameOf(below.Incumbent()) {
+				middle.delegation = below.delegation
+			}
 			j.points = slices.Insert(j.points, i, middle)
 		}
 	}

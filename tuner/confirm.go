@@ -14,8 +14,8 @@ import (
 const (
 	leastRounds = 6 // for a 95% interval
 	usualRounds = 24
-	mostRounds  = 96 // where the winner is still open
-	widest      = 0.5 // a reported interval's longer arm, over its median, beyond which more rounds are run
+	mostRounds  = 96   // where the winner is still open
+	widest      = 0.5  // a reported interval's longer arm, over its median, beyond which more rounds are run
 	overrun     = 0.08 // the share of the budget by which the least rounds may pass it
 )
 
@@ -98,4 +98,5 @@ func (p *point) decide() {
 	for _, s := range p.ofMPIs {
 		p.keep(s.Subject, s.Role, s.Samples...)
 	}
+	p.delegation = delegate(p.Point, p.unsaved)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/internal/plan/search"
+	"github.com/tutti-hpc/tutti/internal/plan/stats"
 	"github.com/tutti-hpc/tutti/internal/results"
 	"github.com/tutti-hpc/tutti/tuner/internal/worker"
 )
@@ -46,6 +47,8 @@ type point struct {
 	credit  time.Duration // search time that it has yet to use
 	decided bool
 
+	delegation schedule.Delegation // for the preloaded library
+
 	unsaved []results.Series
 	ofMPIs  []results.Series // saved with the winner, whose rounds they shared
 }
@@ -58,6 +61,9 @@ func (j *jobSweep) run(ctx context.Context, task Task) error {
 	}
 	defer j.closeMPIs()
 	if err := j.startMPIs(ctx, task.Job); err != nil {
+		return err
+	}
+	if err := j.startBetweenHosts(ctx, task.Targets); err != nil {
 		return err
 	}
 	if err := j.survey(ctx, task.Targets); err != nil {
@@ -91,6 +97,7 @@ func (j *jobSweep) measure(ctx context.Context, p *point, block []schedule.Choic
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	tried := len(p.Ranking())
 	start, request := time.Now(), worker.Request{Goal: j.Goal, Sample: j.sample}
 	for _, c := range block {
 		request.Trials = append(request.Trials, worker.Trial{Point: p.Point, Choice: c.String()})
@@ -109,6 +116,9 @@ func (j *jobSweep) measure(ctx context.Context, p *point, block []schedule.Choic
 		return nil, fmt.Errorf("every choice gave a wrong result for %s at %d bytes", p.Describe(), p.Bytes)
 	}
 	cost := time.Since(start) / time.Duration(len(block))
+	if len(p.Ranking()) > tried { // a first sample also builds and checks; later ones add a warm-up and two barriers
+		cost = min(cost, j.sample*5/4+time.Duration(4*stats.Median(seconds)*float64(time.Second)))
+	}
 	p.cost = (cmp.Or(p.cost, cost) + cost) / 2
 	return seconds, err
 }

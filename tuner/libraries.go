@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
+	"github.com/tutti-hpc/tutti/internal/preload"
 	"github.com/tutti-hpc/tutti/tuner/mpi"
 )
 
@@ -20,6 +22,7 @@ func (o *Options) runWithMPIs(ctx context.Context, s *Sweep) error {
 		library, err := mpi.Build(ctx, config)
 		if err == nil {
 			defer library.Close()
+			end = end.Add(o.prebuild(ctx, s, config))
 			s.Rivals = append(s.Rivals, func(ctx context.Context, job Job) (RivalJob, error) { return s.startMPI(ctx, library, job) })
 			err = o.tuneMPI(ctx, s, library)
 		} else {
@@ -34,6 +37,17 @@ func (o *Options) runWithMPIs(ctx context.Context, s *Sweep) error {
 		return s.runOnlyMPI(ctx)
 	}
 	return s.Run(ctx)
+}
+
+// prebuild fills the cache with the preloaded library if a job may need it, and returns how long that took:
+// a first build would use up the budget. The job reports a failure.
+func (o *Options) prebuild(ctx context.Context, s *Sweep, config mpi.Config) time.Duration {
+	start := time.Now()
+	if !o.OnlyMPI && slices.ContainsFunc(s.Plan, func(task Task) bool { return task.Launcher != "" && task.Ranks > 2 }) {
+		s.Progress("building the preloaded library with " + config.Compiler)
+		_, _ = preload.Build(ctx, config.Compiler, "")
+	}
+	return time.Since(start)
 }
 
 func (o *Options) warn(ctx context.Context, s *Sweep, cause error) error {

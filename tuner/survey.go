@@ -113,6 +113,7 @@ func (p *point) restore(earlier []results.Series) (leader schedule.Choice) {
 			choices, medians[p.NameOf(c)] = append(choices, c), results.Summarize(s.Samples).Median
 		}
 	}
+	p.delegation = delegate(p.Point, earlier)
 	for _, c := range p.Compare(choices...) {
 		p.Observe(medians[c])
 	}

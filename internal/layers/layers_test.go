@@ -16,7 +16,7 @@ const module = "github.com/tutti-hpc/tutti/"
 //
 // The built-in algorithms are pure and need only their vocabulary, so they lie below the registry.
 var order = []string{
-	"examples", "cmd", "cli", ".", "internal/preload", "reports", "tuner", "db", "internal/fit", "platforms", "internal/model", "internal/results",
+	"examples", "cmd", "cli", "reports", "tuner", ".", "internal/preload", "db", "internal/fit", "platforms", "internal/model", "internal/results",
 	"coll", "pgas", "algorithms",
 	"internal/runtime/engine", "internal/runtime/launch", "internal/runtime",
 	"internal/plan", "internal/plan/registry", "algorithms/builtin", "algorithms/internal",

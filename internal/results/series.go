@@ -20,6 +20,9 @@ type Subject struct {
 	Configuration int `json:"configuration,omitempty"`
 }
 
+// OverMPI starts the Library of an MPI that was timed with the choice mpi-between-hosts.
+const OverMPI = "tutti over "
+
 // Tutti is the subject for a choice in its printed form.
 func Tutti(choice string) Subject { return Subject{Setting: choice} }
 

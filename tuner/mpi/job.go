@@ -35,6 +35,7 @@ var (
 
 // Job is a running driver. Between requests, its ranks on the first host use no processor time.
 type Job struct {
+	library        *Library
 	site           Site
 	subject        results.Subject
 	timeout        time.Duration
@@ -61,17 +62,18 @@ func (l *Library) Start(ctx context.Context, site Site) (*Job, error) {
 	return l.start(ctx, site, "", nil)
 }
 
-// start launches the MPI with more environment variables, which the setting describes.
-func (l *Library) start(ctx context.Context, site Site, setting string, env []string) (*Job, error) {
+// start launches the MPI with more environment variables, which the setting describes. Each rank
+// runs the driver through the wrapper command, if there is one.
+func (l *Library) start(ctx context.Context, site Site, setting string, env []string, wrapper ...string) (*Job, error) {
 	c, err := l.command(site, platforms.Detect())
 	if err != nil {
 		return nil, err
 	}
 	j := &Job{
-		site: site, timeout: l.Patience, oversubscribed: c.oversubscribed, checked: map[trial]bool{},
+		library: l, site: site, timeout: l.Patience, oversubscribed: c.oversubscribed, checked: map[trial]bool{},
 		subject: results.Subject{Library: l.Name, Version: l.Version, Launch: c.String(), Setting: setting},
 	}
-	if err = j.launch(ctx, append(c.words, l.driver()), slices.Concat(os.Environ(), c.env, env)); err == nil {
+	if err = j.launch(ctx, slices.Concat(c.words, wrapper, []string{l.driver()}), slices.Concat(os.Environ(), c.env, env)); err == nil {
 		err = j.greet(ctx)
 	}
 	if err != nil {

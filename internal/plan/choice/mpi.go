@@ -15,6 +15,12 @@ var betweenHosts = map[pattern.Collective]int{
 	pattern.Reduce: 1 << 10, pattern.AllGather: 1 << 10, pattern.Exchange: 256,
 }
 
+// HasBetweenHosts reports whether mpi-between-hosts is a choice of its own in a case.
+func HasBetweenHosts(at Case) bool {
+	_, ok := betweenHosts[at.Collective]
+	return ok && 1 < at.Hosts && at.Hosts < at.Ranks
+}
+
 // DefaultWithMPI is the preloaded library's default across hosts. It keeps to the MPI's network.
 func DefaultWithMPI(at Point) schedule.Choice {
 	if most, ok := betweenHosts[at.Collective]; ok && at.Bytes <= most && at.Ranks > at.Hosts {

@@ -37,7 +37,9 @@ const DefaultBudget = 25 * time.Second
 // From package tuner/mpi.
 var (
 	// JobLayout is how many hosts the ranks of a *Job are on, and whether they are known to outnumber the cores.
-	JobLayout      func(job any) (hosts int, oversubscribed bool)
+	JobLayout func(job any) (hosts int, oversubscribed bool)
+	// StartPreloaded launches a *Job's like under the preloaded library, with a table's text. It gives a *Job.
+	StartPreloaded func(ctx context.Context, job any, table []byte) (any, error)
 	MPICHSelection func(runs []results.Run, which string) (*Selection, error)
 )
 

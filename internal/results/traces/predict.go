@@ -48,12 +48,24 @@ func (p *Profile) nameOf(rule string) string {
 	return mpi
 }
 
+// choiceOf names the choice that a series timed. A tuned MPI is none.
+func choiceOf(s results.Series) string {
+	switch {
+	case s.Library == "":
+		return s.Setting
+	case s.Role != results.MPI:
+		return ""
+	case strings.HasPrefix(s.Library, results.OverMPI):
+		return schedule.DelegationNames[schedule.MPIBetweenHosts]
+	}
+	return schedule.DelegationNames[schedule.MPIAlone]
+}
+
 // saving is 0 unless both were timed. It prefers the samples of the confirmation, which took turns.
 func saving(series []results.Series, old, tuned string) float64 {
 	samples := func(name string) (seconds []float64, confirmed bool) {
 		for _, s := range series {
-			own := s.Library == "" && s.Setting == name || s.Role == results.MPI && name == schedule.DelegationNames[schedule.MPIAlone]
-			if own && !confirmed {
+			if choiceOf(s) == name && !confirmed {
 				seconds, confirmed = s.Samples, s.Role != results.Search
 			}
 		}

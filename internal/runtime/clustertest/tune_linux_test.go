@@ -2,7 +2,9 @@ package clustertest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +39,28 @@ func TestTablesTellLayoutsApart(t *testing.T) {
 	}
 	if slices.Sort(hosts); !slices.Equal(hosts, []int{1, 2, 4}) {
 		t.Errorf("the table has entries for %v hosts, want 1, 2 and 4", hosts)
+	}
+}
+
+func TestASweepTimesTheMPIBetweenHosts(t *testing.T) {
+	if testing.Short() || network == "ofi" {
+		t.Skip("builds the tutti command and the preloaded library")
+	}
+	c := newCluster(t, 2)
+	tutti, db, summary := build(t, "cmd/tutti", "build"), filepath.Join(c.folder, "tutti.db"), filepath.Join(c.folder, "summary")
+	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
+	must(t, err)
+	t.Setenv("GOCACHE", strings.TrimSpace(string(goCache)))
+	t.Setenv("XDG_CACHE_HOME", c.folder)
+	t.Chdir(c.folder)
+	mpirun := strings.Join(c.mpirun(2, 2), " ") + " {n} -x TUTTI_SUMMARY=1 --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader,tcp " +
+		"--mca btl_tcp_if_include eth0 2>>" + summary
+	c.tune(tutti, [][]int{{2, 2}}, "--ranks", "4", "--ops", "allreduce", "--sizes", "1KiB", "--budget", "2s", "--db", db,
+		"--mpi", "mpicc.openmpi", "--mpi-launcher", mpirun)
+	report := c.hosts[0].run(nil, tutti, "report", "--db", db, "--format", "csv")
+	said, err := os.ReadFile(summary)
+	if !strings.Contains(report, ",Open MPI") || !strings.Contains(report, ",tutti over Open MPI") || !regexp.MustCompile(`served [1-9]`).Match(said) {
+		t.Errorf("the report is\n%s\nand the library said %s (%v)", report, said, err)
 	}
 }
 
