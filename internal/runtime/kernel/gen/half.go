@@ -52,7 +52,7 @@ func float16() func(combiner, Op, Op) Op {
 // A NaN that comes of bfloat16s has no bits in its lower half, so rounding leaves it a NaN.
 func bfloat16() func(combiner, Op, Op) Op {
 	const oddWords = 0xaa
-	upper, one, belowHalf := broadcast(0xffff0000ffff0000), words(1), words(0x7ffe)
+	upper, one := broadcast(0xffff0000ffff0000), words(1)
 	widen := func(operand Op) (even, odd Op) {
 		if !IsMem(operand) {
 			return operand, operand
@@ -72,10 +72,9 @@ func bfloat16() func(combiner, Op, Op) Op {
 		VPBLENDW(Imm(oddWords), odd, kept, kept)
 		VPSLLD(Imm(16), odd, dropped)
 		VPBLENDW(Imm(oddWords), dropped, even, dropped)
-		// The top bit of the rounded-up mean is the carry out of dropped + 0x7fff + kept&1.
-		VPAND(one, kept, carry)
-		VPOR(belowHalf, carry, carry)
-		VPAVGW(dropped, carry, carry)
+		// The top bit of dropped says to round up. Taking 1 off where kept is even clears it in a tie.
+		VPANDN(one, kept, carry)
+		VPSUBUSW(carry, dropped, carry)
 		VPSRLW(Imm(15), carry, carry)
 		VPADDW(carry, kept, kept)
 		return kept
