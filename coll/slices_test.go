@@ -1,6 +1,7 @@
 package coll_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tutti-hpc/tutti/coll"
+	"github.com/tutti-hpc/tutti/internal/plan/learn"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
 	"github.com/tutti-hpc/tutti/pgas"
 )
@@ -81,6 +83,33 @@ func TestSlicesMayBeInPlaceInPart(t *testing.T) {
 			return fmt.Errorf("got %s", got)
 		}
 		return err
+	})
+}
+
+// A bucket is never symmetric, so learning must not try get or put on it between processes.
+func TestALearningTeamChoosesForTheBucket(t *testing.T) {
+	defer learn.Hurry()()
+	file := sharedFile(t)
+	t.Setenv(fileVariable, file)
+	t.Setenv("TUTTI_LEARN", file)
+	runJob(t, "shm", 2, func(r *pgas.Rank, team *coll.Team) error {
+		array, err := pgas.Alloc[int64](r, 5000)
+		if err != nil {
+			return err
+		}
+		var ran []string
+		for x, call := array.Local(), int64(0); call < 200; call++ {
+			copy(x, slices.Repeat([]int64{call}, len(x)))
+			list := [][]int64{x[:7], x[7:]}
+			if err := cmp.Or(coll.AllReduceSlices(team, list, list, coll.Sum, coll.Symmetric()), allAre("the list", x, 2*call)); err != nil {
+				return err
+			}
+			ran = append(ran, team.LastChoice().String())
+		}
+		if distinct(ran) < 2 {
+			return fmt.Errorf("only %s has run", ran[0])
+		}
+		return nil
 	})
 }
 
