@@ -96,3 +96,10 @@ func TestReproducibleBitsDependOnTheNumberOfRanksAlone(t *testing.T) {
 		t.Error("these sums do not depend on their order")
 	}
 }
+
+func TestLearningKeepsEveryCallRight(t *testing.T) {
+	learn := "TUTTI_LEARN=" + writeFile(t, "")
+	openMPI.run(t, 3, hurry, learn, openMPI.compile(t, "data.c"), "1", "2", "3", "4", "300", "301", "302").passes()
+	openMPI.run(t, 3, hurry, learn, openMPI.compile(t, "semantics.c"), "30").passes()
+	mpich.run(t, 2, hurry, learn, mpich.compile(t, "neighbors.c"), "1", "20000").passes()
+}
