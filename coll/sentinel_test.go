@@ -16,12 +16,12 @@ import (
 func classifiedAs(err, kind error, ranks ...int) error {
 	for _, other := range []error{pgas.ErrRankFailed, pgas.ErrMismatch, pgas.ErrTimeout, pgas.ErrClosed} {
 		if errors.Is(err, other) != errors.Is(kind, other) {
-			return fmt.Errorf("errors.Is gives %v for %q: %w", errors.Is(err, other), other, err)
+			return fmt.Errorf("errors.Is gives %v for %q: %w", errors.Is(err, other), other.Error(), err)
 		}
 	}
 	about, named := errors.AsType[pgas.RankError](err)
 	if named != (len(ranks) > 0) || named && !slices.Contains(ranks, about.Rank()) {
-		return fmt.Errorf("want an error about ranks %v, got %#v: %w", ranks, about, err)
+		return fmt.Errorf("want an error about ranks %v (it names a rank: %v): %w", ranks, named, err)
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func TestAJobsErrorHasItsKindOnEveryRank(t *testing.T) {
 					if name != "error" || transport != "local" && len(errs) > 0 {
 						errs = append(errs, err)
 					} else if err != own { //nolint:errorlint // it must be that very error
-						return fmt.Errorf("Run gave %#v, not the function's own error", err)
+						return fmt.Errorf("Run did not give the function's own error, but: %w", err)
 					}
 					for i, err := range errs {
 						if errs[i] = classifiedAs(err, test.kind, culprit); name == "error" && !errors.Is(err, context.DeadlineExceeded) {
