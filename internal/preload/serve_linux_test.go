@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -81,7 +82,7 @@ func TestPythonAndItsTrace(t *testing.T) {
 
 func TestSignalsLimitsAndChildrenAreAsWithoutTutti(t *testing.T) {
 	onBoth(t, func(t *testing.T, m mpi) {
-		m.run(t, 2, m.compile(t, "process.c"), "unchanged").servesAll()
+		m.run(t, 2, alsoShort, m.compile(t, "process.c"), "unchanged").servesAll()
 	})
 }
 
@@ -107,6 +108,19 @@ func TestServedAndDeclinedCallsInterleave(t *testing.T) {
 	openMPI.run(t, 2, table(t, 2, 1, map[string]string{"broadcast": "mpi"}), openMPI.compile(t, "process.c"), "repeats").passes("served 4006 of 8006")
 }
 
+// alsoShort has tutti serve the calls that the MPI is faster at.
+const alsoShort = "TUTTI_TRANSPORT=shm"
+
+func TestShortCallsBetweenTwoRanksGoToAFasterMPI(t *testing.T) {
+	if runtime.NumCPU() < 2 {
+		t.Skip("each rank needs a core")
+	}
+	program := openMPI.compile(t, "process.c")
+	openMPI.run(t, 2, program, "short").passes(`MPI_Bcast +10  served`, `MPI_Bcast +10 .* so short`, `MPI_Barrier +20 .* so short`)
+	openMPI.run(t, 2, append(byRank(`[ $r = 0 ] || export TUTTI_TIMEOUT=10m`), program, "short")...).servesAll()
+	mpich.run(t, 2, mpich.compile(t, "process.c"), "short").servesAll()
+}
+
 func TestSessionsAndSpawnedProcessesAreLeftAlone(t *testing.T) {
 	mpich.run(t, 2, mpich.compile(t, "process.c"), "sessions").passes()
 	openMPI.run(t, 2, openMPI.compile(t, "process.c"), "spawn").passes(`MPI_Allreduce +6  served`, `MPI_Allreduce +\d+ .* spawned`)
@@ -124,17 +138,17 @@ func TestProfilersAndTheCheck(t *testing.T) {
 }
 
 func TestGPUMemoryIsNeverTouched(t *testing.T) {
-	runtime := filepath.Join(t.TempDir(), "libcuda.so.1")
+	cuda := filepath.Join(t.TempDir(), "libcuda.so.1")
 	testenv.NeedPrograms(t, "cc")
-	if text, err := exec.Command("cc", "-shared", "-o", runtime, "-x", "c", "/dev/null").CombinedOutput(); err != nil {
+	if text, err := exec.Command("cc", "-shared", "-o", cuda, "-x", "c", "/dev/null").CombinedOutput(); err != nil {
 		t.Fatal(err, string(text))
 	}
 	onBoth(t, func(t *testing.T, m mpi) {
 		program := m.compile(t, "process.c")
-		early := append(byRank(`[ $r = 0 ] || LD_PRELOAD=$LD_PRELOAD:`+runtime), program, "plain")
+		early := append(byRank(`[ $r = 0 ] || LD_PRELOAD=$LD_PRELOAD:`+cuda), program, "plain")
 		m.run(t, 2, early...).passes("rank 1: it has loaded libcuda", "served 0 of 6")
 		m.run(t, 2, append([]string{"TUTTI_HOST_BUFFERS=1"}, early...)...).servesAll()
-		m.run(t, 2, "LD_PRELOAD="+m.library(t)+":"+m.compile(t, "profiler.c", "-shared", "-fPIC"), program, "gpu", runtime).servesAll()
+		m.run(t, 2, alsoShort, "LD_PRELOAD="+m.library(t)+":"+m.compile(t, "profiler.c", "-shared", "-fPIC"), program, "gpu", cuda).servesAll()
 	})
 }
 

@@ -47,6 +47,12 @@ struct request {
   const struct graph *graph; // of a halo exchange, whose counts are by edge
 };
 
+// What the shim needs to leave calls to the MPI without asking. It is alike on all ranks.
+struct policy {
+  bool oversubscribed;
+  int64_t least_for_pairs[COLLECTIVES]; // the bytes from which a call between two ranks is served
+};
+
 enum verdict {
   SERVED,
   SERVED_WITHIN_HOSTS,

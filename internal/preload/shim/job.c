@@ -98,7 +98,7 @@ static void start(void) {
 
   if (agree(get_ready())) {
     start_datatypes();
-    IN_GO(job.serving = server.Start((uintptr_t)mpi.world, job.rank, job.size, environ, &job.oversubscribed, job.trouble));
+    IN_GO(job.serving = server.Start((uintptr_t)mpi.world, job.rank, job.size, mpi.version, environ, &job.policy, job.trouble));
   }
   if (job.serving) start_communicators();
   else if (job.reproducible) fatal("TUTTI_REPRODUCIBLE: tutti could not start, because of %s", job.trouble);

@@ -9,7 +9,7 @@
 // when ten times that has gone by. A call counts once more for each WORK_BYTES. The first never makes a team.
 enum { BUSY = 1024, WORK_BYTES = 1024, OVERSUBSCRIBED_WORK = 10 };
 
-INLINE int64_t work_of(int64_t bytes) { return (job.oversubscribed ? OVERSUBSCRIBED_WORK : 1) + (uint64_t)bytes / WORK_BYTES; }
+INLINE int64_t work_of(int64_t bytes) { return (job.policy.oversubscribed ? OVERSUBSCRIBED_WORK : 1) + (uint64_t)bytes / WORK_BYTES; }
 
 // The engine counts the calls that it declines, so all ranks must keep the same ones from it. Memos, which
 // go by addresses, differ between ranks. What is noted under these keys does not.

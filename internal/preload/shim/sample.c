@@ -10,7 +10,7 @@ static int64_t bytes_of(const struct view *v) { return v->used ? v->bytes + (int
 
 // stays_short is collective. It takes the legal calls that are not skipped.
 bool stays_short(struct communicator *comm, const struct call *c, const struct buffers *b) {
-  if (!is_sampled(c) || job.check || job.trace || job.oversubscribed) return false;
+  if (!is_sampled(c) || job.check || job.trace || job.policy.oversubscribed) return false;
   struct sample *s = &comm->samples[c->collective];
   s->bytes += bytes_of(&b->in) + bytes_of(&b->out);
   if (++s->calls < (s->is_short ? SAMPLED : PERIOD)) return s->is_short;

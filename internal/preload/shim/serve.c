@@ -16,6 +16,10 @@ bool proves_busy(struct communicator *comm, const struct request *r) {
   return job.check || job.trace || (!first && comm->work >= BUSY);
 }
 
+static bool is_too_short(const struct communicator *comm, const struct request *r) {
+  return comm->size == 2 && !r->variable && r->bytes < job.policy.least_for_pairs[r->collective] && !job.check && !job.trace;
+}
+
 static struct span span_of(const struct view *v, char *packed) {
   if (!v->used) return (struct span){NULL, 0, NULL, NULL};
   if (packed) return (struct span){packed, v->bytes, v->counts, NULL};
@@ -100,6 +104,7 @@ int take(const struct call *c) {
   struct buffers buffers;
   struct request request;
   enum outcome why = inspect(c, comm, &buffers, &request);
+  if (why == BY_TUTTI && is_too_short(comm, &request)) why = TOO_SHORT;
   if (why == BY_TUTTI && !comm->team) {
     if (proves_busy(comm, &request)) open_team(comm);
     why = comm->team || comm->barred ? comm->barred : NOT_BUSY;

@@ -51,6 +51,7 @@ extern struct mpi {
   MPI_Comm empty; // a duplicate of the world, which carries no message
   MPI_Datatype byte, packed, integer;
   uintptr_t code, code_bytes; // of libmpi
+  char *version;
 } mpi;
 
 void bind_mpi(void);
@@ -96,7 +97,7 @@ extern struct job {
   bool started; // from MPI_Init until MPI_Finalize
   bool serving;
   bool summary, check, trace, learns, reproducible, host_buffers;
-  bool oversubscribed;
+  struct policy policy;
   int rank, size;
   char trouble[MESSAGE_BYTES]; // why it is not serving, or why a team was last refused
 } job;
@@ -108,7 +109,7 @@ void *allocate(size_t bytes);
 
 extern struct server {
   void (*PrepareThread)(void);
-  bool (*Start)(uintptr_t world, int rank, int size, char **environment, bool *oversubscribed, char *trouble);
+  bool (*Start)(uintptr_t world, int rank, int size, char *version, char **environment, struct policy *, char *trouble);
   void (*Stop)(void);
   uintptr_t (*OpenTeam)(uintptr_t comm, int rank, int size, int *world_ranks, char *trouble);
   void (*CloseTeam)(void *team);
@@ -134,7 +135,7 @@ bool gpu_loaded_since(void);
 
 enum outcome {
   BY_TUTTI, BY_BOTH, NOT_SERVING, ONE_RANK, INTERCOMMUNICATOR, OTHER_JOBS, NOT_BUSY, NO_TEAM, OTHER_OPERATOR,
-  EMPTY, ILLEGAL, CHOSEN, SHORT_LATELY, OUTCOMES
+  EMPTY, TOO_SHORT, ILLEGAL, CHOSEN, SHORT_LATELY, OUTCOMES
 };
 
 extern atomic_long tallies[COLLECTIVES][2][OUTCOMES]; // by variable

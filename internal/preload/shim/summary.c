@@ -16,6 +16,7 @@ static const char *const reasons[OUTCOMES] = {
     [NO_TEAM] = "left to the MPI: tutti could not make a team",
     [OTHER_OPERATOR] = "left to the MPI: not a predefined operator on a predefined type",
     [EMPTY] = "left to the MPI: no data",
+    [TOO_SHORT] = "left to the MPI: it is faster for so short a call between two ranks",
     [ILLEGAL] = "left to the MPI: illegal arguments, or a communicator that is being freed",
     [CHOSEN] = "left to the MPI: the choice is mpi",
     [SHORT_LATELY] = "left to the MPI: recent calls of this kind were short on all ranks",

@@ -61,6 +61,7 @@ static enum abi identify(char *version) {
 
 static void check_abi(void) {
   static char version[1 << 16] = "an MPI that does not say what it is";
+  mpi.version = version;
   if (identify(version) == OWN_ABI) return;
   version[strcspn(version, ",\n")] = '\0';
   for (char *tab; (tab = strchr(version, '\t'));) *tab = ' ';

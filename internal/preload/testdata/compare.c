@@ -8,20 +8,20 @@
 
 enum { ROUNDS = 11 };
 
-#define CALLS(F) F(Barrier) F(Bcast) F(Reduce) F(Allreduce) F(Allgather) F(Alltoall) F(Alltoallv) F(Allgatherv) F(Gatherv) F(Comm_free)
+#define CALLS(F) F(Barrier) F(Bcast) F(Reduce) F(Allreduce) F(Allgather) F(Alltoall) F(Alltoallv) F(Allgatherv) F(Gatherv) F(Gather) F(Scatter) F(Comm_free)
 #define FIELD(name) __typeof__(MPI_##name) *name;
 #define BIND(name) sides[0].name = dlsym(libmpi, "PMPI_" #name), sides[1].name = MPI_##name;
 static struct side { CALLS(FIELD) } sides[2];
 
-static const char *names[] = {"barrier", "broadcast", "reduce", "allreduce", "allgather", "exchange", "exchangev", "allgatherv", "gatherv"};
+static const char *names[] = {"barrier", "broadcast", "reduce", "allreduce", "allgather", "exchange", "exchangev", "allgatherv", "gatherv", "gather", "scatter"};
 static double *src, *dst;
 static volatile double sink;
 static int counts[64], starts[64];
 
 static void cycle(const struct side *s, int op, int n, int i) {
   int root = i % size;
-  for (int j = 0; j < (op == 5 || op == 6 ? n * size : n); j += 8) src[j] = i;
-  for (int j = 0; op > 5 && j < size; j++) counts[j] = n, starts[j] = j * n;
+  for (int j = 0; j < (op == 5 || op == 6 || op == 10 ? n * size : n); j += 8) src[j] = i;
+  for (int j = 0; op > 5 && op < 9 && j < size; j++) counts[j] = n, starts[j] = j * n;
   if (op == 0) s->Barrier(WORLD);
   if (op == 1) s->Bcast(rank == root ? src : dst, n, MPI_DOUBLE, root, WORLD);
   if (op == 2) s->Reduce(src, dst, n, MPI_DOUBLE, MPI_SUM, root, WORLD);
@@ -31,14 +31,16 @@ static void cycle(const struct side *s, int op, int n, int i) {
   if (op == 6) s->Alltoallv(src, counts, starts, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, WORLD);
   if (op == 7) s->Allgatherv(src, n, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, WORLD);
   if (op == 8) s->Gatherv(src, n, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, root, WORLD);
+  if (op == 9) s->Gather(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD);
+  if (op == 10) s->Scatter(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD);
   double sum = 0;
-  for (int j = 0; j < (op > 3 ? n * size : n); j += 8) sum += dst[j];
+  for (int j = 0; j < (op > 3 && op < 10 ? n * size : n); j += 8) sum += dst[j];
   sink = sum;
 }
 
 // The first two are calls that are passed on. The last has a size that never repeats.
 static void overhead(const struct side *s, int which, int n, int i) {
-  static int unique;
+  static int unique[2];
   MPI_Comm comm;
   if (which == 0) s->Allreduce(src, dst, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
   if (which == 1) s->Bcast(src, 0, MPI_DOUBLE, 0, WORLD);
@@ -47,7 +49,7 @@ static void overhead(const struct side *s, int which, int n, int i) {
     for (i = 0; i < n; i++) s->Allreduce(src, dst, 1, MPI_DOUBLE, MPI_SUM, comm);
     s->Comm_free(&comm);
   }
-  if (which == 3) s->Bcast(src, 1000 + (s == sides ? i : unique++) % 30000, MPI_BYTE, 0, WORLD);
+  if (which == 3) s->Bcast(src, 1000 + unique[s - sides]++ * 37u % 30000, MPI_BYTE, 0, WORLD);
 }
 
 static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }

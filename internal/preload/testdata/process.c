@@ -139,6 +139,16 @@ int main(int argc, char **argv) {
     EXPECT(at[n - 1] == i);
     sum_ranks(WORLD, 1);
   }
+  for (int i = 0; IS("short") && i < 20; i++) { // the ranks describe the same bytes with different types
+    static int numbers[1024];
+    int n = i % 2 ? LENGTH(numbers) : 2;
+    MPI_Datatype all;
+    MPI_Type_contiguous(n, MPI_INT, &all), MPI_Type_commit(&all);
+    numbers[n - 1] = rank == 0 ? i : -1;
+    MPI_Bcast(numbers, last ? 1 : n, last ? all : MPI_INT, 0, WORLD);
+    EXPECT(numbers[n - 1] == i);
+    MPI_Type_free(&all), MPI_Barrier(WORLD);
+  }
   if (IS("gpu")) { // the runtime comes late, on one rank
     void *(*allocate)(void) = dlsym(RTLD_DEFAULT, "allocate_device");
     EXPECT(!last || dlopen(argv[2], RTLD_NOW));
