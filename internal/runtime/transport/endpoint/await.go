@@ -101,9 +101,7 @@ func (e *Endpoint) yield(w wait, now, patience, deadline time.Duration) time.Dur
 	if e.near(w.writer) {
 		w.writer = transport.AllPeers
 	}
-	if e.progress == nil {
-		e.affinity.restore(now)
-	}
+	e.affinity.restore(now)
 	for start := now; now-start < patience && now < deadline; {
 		if e.network != nil && e.network.Poll(w.writer) {
 			start = now // a long message may be on its way
