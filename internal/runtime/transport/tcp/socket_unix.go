@@ -131,6 +131,6 @@ func (s *socket) closeWrite() {
 }
 
 func (s *socket) close() {
-	unix.Close(s.fd)
+	s.closeDescriptor()
 	s.closed = true
 }

@@ -80,3 +80,5 @@ func (s *socket) setOption(level, name int, value []byte) bool {
 	_, _, errno := unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(s.fd), uintptr(level), uintptr(name), uintptr(unsafe.Pointer(&value[0])), uintptr(len(value)), 0)
 	return errno == 0
 }
+
+func (s *socket) closeDescriptor() { unix.RawSyscallNoError(unix.SYS_CLOSE, uintptr(s.fd), 0, 0) }

@@ -59,6 +59,8 @@ func (s *socket) setOption(level, name int, value []byte) bool {
 	return unix.SetsockoptString(s.fd, level, name, string(value)) == nil
 }
 
+func (s *socket) closeDescriptor() { unix.Close(s.fd) }
+
 func withErrno(n int, err error) (int, unix.Errno) {
 	errno, _ := errors.AsType[unix.Errno](err)
 	return n, errno
