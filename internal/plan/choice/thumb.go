@@ -48,13 +48,16 @@ func manyReaders(at Point, algorithm string) bool {
 	return false
 }
 
-// fewestMessages names an algorithm for short calls where ranks share cores and use the network. The cores then
-// handle the messages one after another, so their number counts for more than the rounds.
+// fewestMessages names an algorithm for short and middling calls where ranks share cores and use the network. The
+// cores then handle the messages one after another, so their number counts for more than the rounds.
 func fewestMessages(at Point, layout *pattern.Layout) string {
 	switch {
 	case !layout.Oversubscribed || at.Hosts < 4:
 	case at.Collective == pattern.Exchange && at.Ranks > 8:
-		return either(at.Bytes <= either(at.Ranks < 32, 256, 1<<10), "bruck", "flat")
+		if at.Bytes <= 1<<10 || at.Ranks >= 32 && at.Bytes <= (1<<20)/at.Ranks {
+			return either(at.Bytes <= 256, "bruck", "bruck,radix=4")
+		}
+		return "flat"
 	case at.Bytes > 4<<10:
 	case at.Collective == pattern.AllReduce && at.Ranks <= 8:
 		return "central"
