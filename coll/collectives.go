@@ -32,9 +32,12 @@ func AllReduceSlices[T any](team *Team, dst, src [][]T, op Op[T], opts ...Option
 	if team.missing() {
 		return errNoTeam
 	}
+	if team.slices == nil {
+		team.slices = new(engine.Lists)
+	}
 	var c engine.Call
 	c.Operator = op.resolve()
-	return team.do(engine.BindSlices(&c, &team.slices, dst, src), opts)
+	return team.do(engine.BindSlices(&c, team.slices, dst, src), opts)
 }
 
 // Gather copies each rank's src into its share of the root's dst.

@@ -16,8 +16,8 @@ type Team struct {
 	team     *engine.Team
 	requests *[32]Request // allocated together, since one by one they slow a short call
 	used     int
-	values   *values      // nil until it moves any
-	slices   engine.Lists // of AllReduceSlices, which would otherwise allocate or copy them
+	values   *values       // nil until it moves any
+	slices   *engine.Lists // of AllReduceSlices, which would otherwise allocate or copy them
 }
 
 var errNoTeam = errors.New("the team is nil, or was not made by World, Dup or Split")
