@@ -53,7 +53,8 @@ func (j *jobSweep) visit(ctx context.Context, p *point, pass int, end time.Time)
 	if err := j.pause(ctx, "searching", p); err != nil {
 		return err
 	}
-	size := min(max(int(p.credit/max(p.cost, 1))/2, 5), search.BlockSize)
+	samples := int(p.credit / max(p.cost, 1))
+	size := min(max(samples/2, 5), search.BlockSize)
 	for first := true; p.credit > 0 && time.Now().Before(end); first = false {
 		start := time.Now()
 		var block []schedule.Choice
@@ -61,12 +62,14 @@ func (j *jobSweep) visit(ctx context.Context, p *point, pass int, end time.Time)
 		case p.Blocks() >= mostBlocks*(pass+1)/passes, p.PossibleGain() == 0:
 			p.credit = 0
 			return nil
-		case first:
+		case first && pass == 0:
+			block = p.Scout(min(max(samples*5/2, 4), search.BlockSize))
+		case first && samples >= 2*search.BlockSize: // with fewer, it would leave none for new candidates
 			block = p.Revisit(size+2, p.Hints()...)
 		case pass < passes-1:
 			block = p.Explore(size)
 		default:
-			block = p.Refine(max(size/2, 3))
+			block = p.Refine(search.BlockSize / 2)
 		}
 		if err := j.try(ctx, p, block); err != nil {
 			return err

@@ -126,9 +126,7 @@ func (j *jobSweep) link(cases [][]Target, admitted map[choice.Point]*point) {
 		var smaller *search.Choices
 		for _, at := range targets {
 			if p := admitted[at.Point]; p != nil {
-				if p.Smaller = smaller; smaller != nil {
-					smaller.Larger = p.Choices
-				}
+				p.Follow(smaller)
 				j.points, smaller = append(j.points, p), p.Choices
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -35,7 +36,7 @@ type Choices struct {
 func NewChoices(at choice.Point, layout *pattern.Layout, incumbent schedule.Choice, seed uint64) *Choices {
 	c := &Choices{Point: at, layout: layout, canonical: map[schedule.Choice]schedule.Choice{}, bySignature: map[uint64]schedule.Choice{}}
 	c.Search = New(Config[schedule.Choice]{
-		Margin: stats.Margin, Seed: seed, Canonical: c.NameOf, Penalty: c.penalty, Distance: c.distance,
+		Margin: stats.Margin, Seed: seed, Canonical: c.NameOf, Penalty: c.penalty, Distance: c.distance, Family: MethodOf,
 	}, incumbent)
 	return c
 }
@@ -61,6 +62,17 @@ func pushed(c schedule.Choice) schedule.Choice {
 	return c
 }
 
+// Follow makes this the next size after another of its case, which may be nil. Sizes near each other share what they find.
+func (c *Choices) Follow(smaller *Choices) {
+	const reach = 16 // the factor within which another size says anything
+	if c.Smaller = smaller; smaller != nil {
+		smaller.Larger = c
+	}
+	for n := smaller; n != nil && c.Bytes <= reach*n.Bytes; n = n.Smaller {
+		c.related, n.related = append(c.related, n.Search), append(n.related, c.Search)
+	}
+}
+
 // Default is the incumbent that the search began with.
 func (c *Choices) Default() schedule.Choice { return c.initial.value }
 
@@ -72,9 +84,8 @@ func (c *Choices) Hints() (hints []schedule.Choice) {
 			hints = append(hints, b)
 		}
 	}
-	const reach = 16 // the factor within which another size says anything
 	for _, n := range []*Choices{c.Smaller, c.Larger} {
-		if n != nil && max(n.Bytes, c.Bytes) <= reach*min(n.Bytes, c.Bytes) {
+		if n != nil && slices.Contains(c.related, n.Search) {
 			hints = append(hints, n.leader.value)
 		}
 	}

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 )
@@ -23,6 +24,9 @@ const (
 	mostPredicted = 1.2 // that a poor prediction adds to an untried candidate's
 	resampled     = 1.2 // within which one that dropped out on a single sample gets a second
 	revisited     = 0.8 // within which any loser is tried again after a pause
+
+	timedHere      = 0.6  // that a family's first member adds to the others', so that new families go first
+	timedElsewhere = -0.2 // likewise, if only a related search has timed it
 )
 
 type untried[C comparable] struct {
@@ -65,6 +69,11 @@ func (s *Search[C]) Explore(size int) []C {
 		g = g.with(len(g)+1, slices.DeleteFunc(s.near(resampled), func(c *candidate[C]) bool { return len(c.samples) > 1 })...)
 	}
 	return s.fill(s.withUntried(g, size), size)
+}
+
+// Scout is Explore with new candidates in all places but the leader's.
+func (s *Search[C]) Scout(size int) []C {
+	return s.fill(s.withUntried(group[C]{}.with(size, s.leader), size), size)
 }
 
 // Refine is Explore with no new candidates, for when they would have no time to prove themselves.
@@ -119,21 +128,60 @@ func (s *Search[C]) near(reach float64) group[C] {
 	return slices.DeleteFunc(slices.Clone(s.ranking), func(c *candidate[C]) bool { return s.distance(c.value) >= reach })
 }
 
-// withUntried fills a group with new candidates.
+// withUntried fills a group with new candidates, one of each family but the leader's.
 func (s *Search[C]) withUntried(g group[C], size int) group[C] {
+	lags := s.familyLags()
 	for i, u := range s.untried {
-		s.untried[i].score = min(u.predicted, mostPredicted) + s.distance(u.value)
+		expected := min(u.predicted, mostPredicted)
+		if lag, timed := lags[s.family(u.value)]; timed {
+			expected = expected/2 + lag
+		}
+		s.untried[i].score = expected + s.distance(u.value)
 	}
 	slices.SortStableFunc(s.untried, func(a, b untried[C]) int { return cmp.Compare(a.score, b.score) })
+	taken := map[C]bool{}
 	for len(g) < size && len(s.untried) > 0 {
 		i := 0
+		if size != all {
+			i = max(slices.IndexFunc(s.untried, func(u untried[C]) bool { return !taken[s.family(u.value)] }), 0)
+		}
 		if s.random.IntN(randomEvery) == 0 {
 			i = s.random.IntN(len(s.untried))
 		}
 		if c := s.enter(s.untried[i].value); len(c.samples) == 0 {
-			g = g.with(size, c)
+			g, taken[s.family(c.value)] = g.with(size, c), s.family(c.value) != s.family(s.leader.value)
 		}
 		s.untried = slices.Delete(s.untried, i, i+1)
 	}
 	return g
+}
+
+func (s *Search[C]) family(value C) C {
+	if s.config.Family == nil {
+		return value
+	}
+	return s.config.Family(value)
+}
+
+// familyLags is how far each family's best member is behind the leader, as a distance: in this search
+// if it was timed here, and else in the related one where it did best.
+func (s *Search[C]) familyLags() map[C]float64 {
+	if s.config.Family == nil {
+		return nil
+	}
+	lagsIn := func(offset float64, searches ...*Search[C]) map[C]float64 {
+		lags := map[C]float64{}
+		for _, r := range searches {
+			for _, c := range r.ranking {
+				family, lag := s.family(c.value), 2*(c.rating-r.leader.rating)+offset
+				if least, ok := lags[family]; !ok || lag < least {
+					lags[family] = lag
+				}
+			}
+		}
+		return lags
+	}
+	lags := lagsIn(timedElsewhere, s.related...)
+	maps.Copy(lags, lagsIn(timedHere, s))
+	return lags
 }

@@ -29,6 +29,7 @@ type Config[C comparable] struct {
 	Canonical func(C) C            // the same for candidates that run alike
 	Penalty   func(C) float64      // the fraction that is added to a candidate's times
 	Distance  func(a, b C) float64 // about the number of dimensions in which two differ
+	Family    func(C) C            // the same for candidates that tend to be fast or slow together
 }
 
 // Search is the state of one search. The same seed and the same times give the same blocks.
@@ -46,6 +47,8 @@ type Search[C comparable] struct {
 	// The incumbent is the initial one until another has been shown to be faster. The leader only looks so.
 	initial, incumbent, leader *candidate[C]
 	triedAtGain                int // how many had been tried when the incumbent last changed
+
+	related []*Search[C] // whose times say something about this one's families
 
 	proposed   group[C]
 	observed   []float64

@@ -17,8 +17,8 @@ type timedChoice = candidate[schedule.Choice]
 
 func confirming(b *block[schedule.Choice]) bool { return b.confirming }
 
-// Finalists is the Shortlist, with the baselines but one that is clearly the slower, and with the
-// simplest choice that is as good as the leader.
+// Finalists is the Shortlist, with the baselines but one that is clearly the slower, one that seems faster
+// than the leader on too few samples to lead, and the simplest that is as good as the leader.
 func (c *Choices) Finalists(runnersUp int) []schedule.Choice {
 	baselines := c.group(c.Baselines)
 	also := slices.DeleteFunc(slices.Clone(baselines), func(b *timedChoice) bool {
@@ -27,6 +27,10 @@ func (c *Choices) Finalists(runnersUp int) []schedule.Choice {
 		})
 	})
 	sampled := slices.DeleteFunc(slices.Clone(c.ranking), func(e *timedChoice) bool { return len(e.samples) < 2 || e == c.initial })
+	estimate := func(e *timedChoice) float64 { return e.rating + c.stdErr(e)/2 }
+	if e := slices.MinFunc(c.ranking, func(a, b *timedChoice) int { return cmp.Compare(estimate(a), estimate(b)) }); e.rating < c.leader.rating-stats.Margin {
+		also = append(also, e)
+	}
 	if c.leader != c.initial {
 		also = append(also, c.simplest(c.leader, sampled))
 	}
