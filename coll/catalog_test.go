@@ -239,6 +239,9 @@ func TestSyncModesOnSymmetricBuffers(t *testing.T) {
 						perm: random.Perm(team.Size()), inPlace: -uint64(random.IntN(2)), salt: random.Uint64(),
 						note: a.Name + []string{",get", ",put"}[random.IntN(2)] + ",segment=128",
 					}
+					if a.Collective == pattern.Halo {
+						c.salt &^= 1 // no strided faces: they are packed into buffers that get and put cannot reach
+					}
 					c.opts = []coll.Option{
 						using(a.Collective.String(), c.note), coll.Symmetric(), coll.Sync(coll.Mode(mode.In), coll.Mode(mode.Out)),
 					}
