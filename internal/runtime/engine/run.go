@@ -54,7 +54,9 @@ func (t *Team) do(c *Call) error {
 		err = t.runLearning(c)
 	case t.selections != nil && c.Forced == nil:
 		err = t.runAs(nil, c)
-	case c.Lists != nil || c.Collective == pattern.Barrier:
+	case c.Lists != nil:
+		err = t.runListed(c)
+	case c.Collective == pattern.Barrier:
 		err = t.dispatch(c)
 	default:
 		err = t.run(c)
