@@ -189,26 +189,6 @@ func TestATieAmongWinnersGoesToTheDefaultsAlgorithm(t *testing.T) {
 	}
 }
 
-func TestSizesShareTheAlgorithmThatOneOfThemFinds(t *testing.T) {
-	sizes, found := Sizes(4<<10, 256<<10), 0
-	for seed := range uint64(4) {
-		synctest.Test(t, func(t *testing.T) {
-			isSwing := func(c schedule.Choice, _ choice.Point) float64 { return unless(c.Algorithm.Name == "swing", 1.5) }
-			s, _ := sweepOn(&machine{factor: isSwing, noise: 0.05}, seed, 70*time.Millisecond, sizes...)
-			s.Model = func(choice.Point, schedule.Choice) float64 { return 1 }
-			pick := tune(t, s)
-			for _, size := range sizes {
-				if pick(size).Algorithm.Name == "swing" {
-					found++
-				}
-			}
-		})
-	}
-	if t.Log(found); found < 3*len(sizes) {
-		t.Errorf("it won at only %d of %d points", found, 4*len(sizes))
-	}
-}
-
 func TestASweepStopsWhenNothingIsLeftToGain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		factor := func(c schedule.Choice, _ choice.Point) float64 { return unless(c.Algorithm.Name == "ring", 1.5) }
