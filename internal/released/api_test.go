@@ -24,7 +24,7 @@ func breaks(t *testing.T, before, after string) string {
 	return text.String()
 }
 
-// testdata/api.txt is the API of commit a05af03, so the test needs no history. Only a new release rewrites it.
+// testdata/api.txt is the API of the latest release, so the test needs no history. Only a new release rewrites it.
 func TestAPIIsKept(t *testing.T) {
 	const file = "testdata/api.txt"
 	if !build.Default.CgoEnabled {

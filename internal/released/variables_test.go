@@ -13,12 +13,14 @@ import (
 	"github.com/tutti-hpc/tutti/pgas"
 )
 
-// variables are those in the manual of commit a05af03, and whether a job on one host refuses a bad value.
+// variables are those that the released manual gives Go programs, and whether a job on one host refuses a bad value.
 var variables = map[string]bool{
 	"TUTTI_HEAP_LIMIT": true, "TUTTI_PORTS": true, "TUTTI_RANK": true, "TUTTI_SIZE": true,
 	"TUTTI_START_TIMEOUT": true, "TUTTI_TABLE": true, "TUTTI_TCP_EAGER": true, "TUTTI_TIMEOUT": true,
 	"TUTTI_TRACE": true, "TUTTI_TRANSPORT": true, "TUTTI_WATCH": true,
 	"TUTTI_HOST_PART": false, "TUTTI_INTERFACE": false, "TUTTI_JOB": false, "TUTTI_MEET_DIR": false,
+	"TUTTI_CHECK": false, "TUTTI_LEARN": false, "TUTTI_MEET": false, "TUTTI_REPRODUCIBLE": false,
+	"TUTTI_SECRET": false, "TUTTI_SECRET_FILE": false, "TUTTI_TLS": false,
 }
 
 func TestVariablesAreStillRead(t *testing.T) {
