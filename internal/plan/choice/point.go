@@ -45,6 +45,9 @@ func Legal(c schedule.Choice, at Case, layout *pattern.Layout) error {
 	case at.Ordered && c.Algorithm.Reorders:
 		return fmt.Errorf("%s reorders operands, and the operator is not commutative", c.Algorithm.Name)
 	case c.Near.Direct() && !at.Symmetric && at.Transport != "local":
+		if at.Collective == pattern.Halo { // a strided edge is packed into memory that peers cannot reach
+			return fmt.Errorf("the %s protocol needs symmetric buffers on %s, and no strided edge", c.Near, at.Transport)
+		}
 		return fmt.Errorf("the %s protocol needs symmetric buffers on %s", c.Near, at.Transport)
 	case !c.Far.Networked():
 		return fmt.Errorf("the %s protocol does not work between hosts", c.Far)
