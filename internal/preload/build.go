@@ -90,7 +90,7 @@ func (b *builder) findCache() error {
 // build keeps each file under a hash of all that it depends on.
 func (b *builder) build() (string, error) {
 	hash := sha256.New()
-	fmt.Fprintln(hash, runtime.GOARCH, serverFlags, shimFlags)
+	fmt.Fprintln(hash, runtime.GOARCH, serverFlags, shimFlags, os.Getenv("CGO_CFLAGS"))
 	err := fs.WalkDir(Source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.HasSuffix(name, "_test.go") && !strings.Contains(name, "/shim/") {
 			text, _ := fs.ReadFile(Source, name) // it is embedded
