@@ -1,8 +1,3 @@
-// Package verify proves lowered schedules right, by running those of all ranks on symbolic values.
-//
-// What a rank does never depends on timing: it waits for one named counter at a time, and counters
-// only rise. So one run stands for every interleaving, provided that no two accesses race, and vector
-// clocks decide that. Each wait learns the least that it could learn in any real run.
 package verify
 
 import (

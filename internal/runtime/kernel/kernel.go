@@ -3,6 +3,9 @@
 // Each has a Go version. On x86-64 with AVX2, outside race builds, vector versions take over, as they
 // do on arm64 for 16-bit floats. They give the same bits, except for the sign and payload of a NaN. Vector
 // loops cannot be preempted, so callers keep each call to a segment or less.
+//
+// The vector loops prefetch 1 KiB ahead, and only short accumulates use AVX-512. With ERMS and AVX-512, a
+// copy from 2 KiB is one REP MOVSB, which need not fetch the lines that it writes.
 package kernel
 
 import "unsafe"
