@@ -39,7 +39,7 @@ func TestAppendingOverTheSourceLeavesItAlone(t *testing.T) {
 			keys, counts := slices.Repeat([]int64{me}, 3*n), []int{n, n, n}
 			got, err := coll.AppendExchange(team, keys[:0], keys, counts, counts)
 			if err != nil || !slices.Equal(slices.Compact(got), []int64{0, 1, 2}) || !slices.Equal(slices.Compact(keys), []int64{me}) {
-				return fmt.Errorf("%d each: %v", n, errors.Join(err, errors.New("a wrong result")))
+				return fmt.Errorf("%d each: %w", n, errors.Join(err, errors.New("a wrong result")))
 			}
 		}
 		return nil
