@@ -73,7 +73,7 @@ func runCatalog(r *pgas.Rank, team *coll.Team, protocols []string, processes boo
 			c.opts = []coll.Option{using(a.Collective.String(), c.note)}
 			var room []uint64
 			if processes && direct(protocol) {
-				c.opts, room = append(c.opts, coll.Symmetric()), symmetric.Local()
+				c.opts, room, c.dense = append(c.opts, coll.Symmetric()), symmetric.Local(), true
 			}
 			severalSegments := 12*a.BlocksPerShare(layoutOf(r, team, team), a.Defaults()) + 1
 			for _, c.count = range []int{0, 1, ranks - 1, ranks + 1, severalSegments} {
@@ -237,10 +237,7 @@ func TestSyncModesOnSymmetricBuffers(t *testing.T) {
 					c := trial{
 						collective: a.Collective, ranks: team.Size(), root: random.IntN(team.Size()), count: 37,
 						perm: random.Perm(team.Size()), inPlace: -uint64(random.IntN(2)), salt: random.Uint64(),
-						note: a.Name + []string{",get", ",put"}[random.IntN(2)] + ",segment=128",
-					}
-					if a.Collective == pattern.Halo {
-						c.salt &^= 1 // no strided faces: they are packed into buffers that get and put cannot reach
+						note: a.Name + []string{",get", ",put"}[random.IntN(2)] + ",segment=128", dense: true,
 					}
 					c.opts = []coll.Option{
 						using(a.Collective.String(), c.note), coll.Symmetric(), coll.Sync(coll.Mode(mode.In), coll.Mode(mode.Out)),

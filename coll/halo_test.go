@@ -16,7 +16,7 @@ func (c trial) sent(rank int) (edges []coll.Edge) {
 	random := rand.New(rand.NewPCG(c.salt, uint64(rank)))
 	for range random.IntN(6) {
 		e := coll.Edge{Rank: random.IntN(c.ranks+1) - 1, Offset: random.IntN(c.count + 1), Len: random.IntN(c.count + 1)}
-		if c.salt%4 == 1 && e.Len > 3 {
+		if !c.dense && c.salt%4 == 1 && e.Len > 3 {
 			e.Len, e.Runs, e.Stride = 2, e.Len/3, 3
 		}
 		edges = append(edges, e)

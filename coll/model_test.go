@@ -75,6 +75,7 @@ type trial struct {
 	ordered    bool
 	inPlace    uint64 // a bit for each rank
 	salt       uint64
+	dense      bool // no edge of a halo is strided, which get and put refuse between processes
 	opts       []coll.Option
 	note       string
 }
