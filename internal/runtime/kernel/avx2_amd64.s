@@ -9,50 +9,55 @@
 TEXT ·sum8(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPADDB  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPADDB  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPADDB  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPADDB  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPADDB   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPADDB   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPADDB   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPADDB   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -63,50 +68,55 @@ streamingLine:
 TEXT ·sum16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPADDW  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPADDW  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPADDW  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPADDW  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPADDW   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPADDW   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPADDW   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPADDW   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -117,50 +127,55 @@ streamingLine:
 TEXT ·sum32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPADDD  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPADDD  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPADDD  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPADDD  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPADDD   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPADDD   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPADDD   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPADDD   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -171,50 +186,55 @@ streamingLine:
 TEXT ·sum64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPADDQ  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPADDQ  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPADDQ  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPADDQ  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPADDQ   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPADDQ   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPADDQ   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPADDQ   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -225,50 +245,55 @@ streamingLine:
 TEXT ·sumFloat32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VADDPS  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VADDPS  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VADDPS  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VADDPS  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VADDPS   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VADDPS   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VADDPS   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VADDPS   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -279,50 +304,55 @@ streamingLine:
 TEXT ·sumFloat64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VADDPD  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VADDPD  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VADDPD  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VADDPD  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VADDPD   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VADDPD   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VADDPD   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VADDPD   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -333,50 +363,55 @@ streamingLine:
 TEXT ·productFloat32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VMULPS  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VMULPS  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VMULPS  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VMULPS  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VMULPS   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VMULPS   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VMULPS   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VMULPS   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -387,50 +422,55 @@ streamingLine:
 TEXT ·productFloat64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VMULPD  (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VMULPD  32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VMULPD  (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VMULPD  32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VMULPD   (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VMULPD   32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VMULPD   (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VMULPD   32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -441,50 +481,55 @@ streamingLine:
 TEXT ·andBits(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPAND   (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPAND   32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPAND   (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPAND   32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPAND    (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPAND    32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPAND    (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPAND    32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -495,50 +540,55 @@ streamingLine:
 TEXT ·orBits(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPOR    (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPOR    32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPOR    (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPOR    32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPOR     (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPOR     32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPOR     (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPOR     32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -549,50 +599,55 @@ streamingLine:
 TEXT ·xorBits(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPXOR   (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPXOR   32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPXOR   (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPXOR   32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPXOR    (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPXOR    32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPXOR    (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPXOR    32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -603,50 +658,55 @@ streamingLine:
 TEXT ·minInt8(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMINSB (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMINSB 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMINSB (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMINSB 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMINSB  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMINSB  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMINSB  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMINSB  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -657,50 +717,55 @@ streamingLine:
 TEXT ·maxInt8(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMAXSB (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMAXSB 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMAXSB (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMAXSB 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMAXSB  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMAXSB  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMAXSB  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMAXSB  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -711,50 +776,55 @@ streamingLine:
 TEXT ·minInt16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMINSW (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMINSW 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMINSW (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMINSW 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMINSW  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMINSW  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMINSW  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMINSW  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -765,50 +835,55 @@ streamingLine:
 TEXT ·maxInt16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMAXSW (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMAXSW 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMAXSW (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMAXSW 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMAXSW  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMAXSW  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMAXSW  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMAXSW  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -819,50 +894,55 @@ streamingLine:
 TEXT ·minInt32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMINSD (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMINSD 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMINSD (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMINSD 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMINSD  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMINSD  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMINSD  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMINSD  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -873,50 +953,55 @@ streamingLine:
 TEXT ·maxInt32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMAXSD (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMAXSD 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMAXSD (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMAXSD 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMAXSD  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMAXSD  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMAXSD  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMAXSD  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -927,50 +1012,55 @@ streamingLine:
 TEXT ·minUint8(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMINUB (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMINUB 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMINUB (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMINUB 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMINUB  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMINUB  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMINUB  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMINUB  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -981,50 +1071,55 @@ streamingLine:
 TEXT ·maxUint8(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMAXUB (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMAXUB 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMAXUB (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMAXUB 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMAXUB  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMAXUB  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMAXUB  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMAXUB  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1035,50 +1130,55 @@ streamingLine:
 TEXT ·minUint16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMINUW (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMINUW 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMINUW (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMINUW 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMINUW  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMINUW  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMINUW  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMINUW  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1089,50 +1189,55 @@ streamingLine:
 TEXT ·maxUint16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMAXUW (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMAXUW 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMAXUW (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMAXUW 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMAXUW  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMAXUW  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMAXUW  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMAXUW  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1143,50 +1248,55 @@ streamingLine:
 TEXT ·minUint32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMINUD (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMINUD 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMINUD (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMINUD 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMINUD  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMINUD  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMINUD  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMINUD  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1197,50 +1307,55 @@ streamingLine:
 TEXT ·maxUint32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VPMAXUD (CX)(SI*1), Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VPMAXUD 32(CX)(SI*1), Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU (AX)(BX*1), Y0
+	VPMAXUD (CX)(BX*1), Y0, Y0
+	VMOVDQU 32(AX)(BX*1), Y1
+	VPMAXUD 32(CX)(BX*1), Y1, Y1
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VPMAXUD  (CX)(SI*1), Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VPMAXUD  32(CX)(SI*1), Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  (AX)(BX*1), Y0
+	VPMAXUD  (CX)(BX*1), Y0, Y0
+	VMOVDQU  32(AX)(BX*1), Y1
+	VPMAXUD  32(CX)(BX*1), Y1, Y1
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1251,58 +1366,63 @@ streamingLine:
 TEXT ·minInt64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
-	VMOVDQU   Y0, (DX)(SI*1)
-	VMOVDQU   Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVDQU   Y0, (DI)(BX*1)
+	VMOVDQU   Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
-	VMOVNTDQ  Y0, (DX)(SI*1)
-	VMOVNTDQ  Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVNTDQ  Y0, (DI)(BX*1)
+	VMOVNTDQ  Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        streaming
 	SFENCE
 	VZEROUPPER
@@ -1313,58 +1433,63 @@ streamingLine:
 TEXT ·maxInt64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VBLENDVPD Y3, Y1, Y2, Y1
-	VMOVDQU   Y0, (DX)(SI*1)
-	VMOVDQU   Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVDQU   Y0, (DI)(BX*1)
+	VMOVDQU   Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VBLENDVPD Y3, Y1, Y2, Y1
-	VMOVNTDQ  Y0, (DX)(SI*1)
-	VMOVNTDQ  Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVNTDQ  Y0, (DI)(BX*1)
+	VMOVNTDQ  Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        streaming
 	SFENCE
 	VZEROUPPER
@@ -1375,66 +1500,71 @@ streamingLine:
 TEXT ·minUint64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPXOR     Y0, Y2, Y2
 	VPXOR     Y1, Y2, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VPXOR     Y1, Y3, Y3
 	VPXOR     Y2, Y3, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
-	VMOVDQU   Y0, (DX)(SI*1)
-	VMOVDQU   Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVDQU   Y0, (DI)(BX*1)
+	VMOVDQU   Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPXOR     Y0, Y2, Y2
 	VPXOR     Y1, Y2, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VPXOR     Y1, Y3, Y3
 	VPXOR     Y2, Y3, Y3
 	VBLENDVPD Y3, Y2, Y1, Y1
-	VMOVNTDQ  Y0, (DX)(SI*1)
-	VMOVNTDQ  Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVNTDQ  Y0, (DI)(BX*1)
+	VMOVNTDQ  Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        streaming
 	SFENCE
 	VZEROUPPER
@@ -1445,66 +1575,71 @@ streamingLine:
 TEXT ·maxUint64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPXOR     Y0, Y2, Y2
 	VPXOR     Y1, Y2, Y2
 	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VPXOR     Y1, Y3, Y3
 	VPXOR     Y2, Y3, Y3
 	VBLENDVPD Y3, Y1, Y2, Y1
-	VMOVDQU   Y0, (DX)(SI*1)
-	VMOVDQU   Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVDQU   Y0, (DI)(BX*1)
+	VMOVDQU   Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU   (AX)(SI*1), Y0
-	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   (AX)(BX*1), Y0
+	VMOVDQU   (CX)(BX*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPXOR     Y0, Y2, Y2
 	VPXOR     Y1, Y2, Y2
 	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVDQU   32(AX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y1
+	VMOVDQU   32(CX)(BX*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
 	VPXOR     Y1, Y3, Y3
 	VPXOR     Y2, Y3, Y3
 	VBLENDVPD Y3, Y1, Y2, Y1
-	VMOVNTDQ  Y0, (DX)(SI*1)
-	VMOVNTDQ  Y1, 32(DX)(SI*1)
-	ADDQ      $0x40, SI
-	CMPQ      SI, BX
+	VMOVNTDQ  Y0, (DI)(BX*1)
+	VMOVNTDQ  Y1, 32(DI)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
 	JB        streaming
 	SFENCE
 	VZEROUPPER
@@ -1515,62 +1650,67 @@ streamingLine:
 TEXT ·minFloat32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VMOVDQU (CX)(SI*1), Y1
+	VMOVDQU (AX)(BX*1), Y0
+	VMOVDQU (CX)(BX*1), Y1
 	VMINPS  Y0, Y1, Y2
 	VMINPS  Y1, Y0, Y0
 	VPOR    Y2, Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VMOVDQU 32(CX)(SI*1), Y2
+	VMOVDQU 32(AX)(BX*1), Y1
+	VMOVDQU 32(CX)(BX*1), Y2
 	VMINPS  Y1, Y2, Y3
 	VMINPS  Y2, Y1, Y1
 	VPOR    Y3, Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VMOVDQU  (CX)(SI*1), Y1
+	VMOVDQU  (AX)(BX*1), Y0
+	VMOVDQU  (CX)(BX*1), Y1
 	VMINPS   Y0, Y1, Y2
 	VMINPS   Y1, Y0, Y0
 	VPOR     Y2, Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y1
+	VMOVDQU  32(CX)(BX*1), Y2
 	VMINPS   Y1, Y2, Y3
 	VMINPS   Y2, Y1, Y1
 	VPOR     Y3, Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1581,70 +1721,75 @@ streamingLine:
 TEXT ·maxFloat32(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VMOVDQU (CX)(SI*1), Y1
+	VMOVDQU (AX)(BX*1), Y0
+	VMOVDQU (CX)(BX*1), Y1
 	VCMPPS  $0x03, Y1, Y0, Y3
 	VMAXPS  Y0, Y1, Y2
 	VMAXPS  Y1, Y0, Y0
 	VPAND   Y2, Y0, Y0
 	VPOR    Y3, Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VMOVDQU 32(CX)(SI*1), Y2
+	VMOVDQU 32(AX)(BX*1), Y1
+	VMOVDQU 32(CX)(BX*1), Y2
 	VCMPPS  $0x03, Y2, Y1, Y4
 	VMAXPS  Y1, Y2, Y3
 	VMAXPS  Y2, Y1, Y1
 	VPAND   Y3, Y1, Y1
 	VPOR    Y4, Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VMOVDQU  (CX)(SI*1), Y1
+	VMOVDQU  (AX)(BX*1), Y0
+	VMOVDQU  (CX)(BX*1), Y1
 	VCMPPS   $0x03, Y1, Y0, Y3
 	VMAXPS   Y0, Y1, Y2
 	VMAXPS   Y1, Y0, Y0
 	VPAND    Y2, Y0, Y0
 	VPOR     Y3, Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y1
+	VMOVDQU  32(CX)(BX*1), Y2
 	VCMPPS   $0x03, Y2, Y1, Y4
 	VMAXPS   Y1, Y2, Y3
 	VMAXPS   Y2, Y1, Y1
 	VPAND    Y3, Y1, Y1
 	VPOR     Y4, Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1655,62 +1800,67 @@ streamingLine:
 TEXT ·minFloat64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VMOVDQU (CX)(SI*1), Y1
+	VMOVDQU (AX)(BX*1), Y0
+	VMOVDQU (CX)(BX*1), Y1
 	VMINPD  Y0, Y1, Y2
 	VMINPD  Y1, Y0, Y0
 	VPOR    Y2, Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VMOVDQU 32(CX)(SI*1), Y2
+	VMOVDQU 32(AX)(BX*1), Y1
+	VMOVDQU 32(CX)(BX*1), Y2
 	VMINPD  Y1, Y2, Y3
 	VMINPD  Y2, Y1, Y1
 	VPOR    Y3, Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VMOVDQU  (CX)(SI*1), Y1
+	VMOVDQU  (AX)(BX*1), Y0
+	VMOVDQU  (CX)(BX*1), Y1
 	VMINPD   Y0, Y1, Y2
 	VMINPD   Y1, Y0, Y0
 	VPOR     Y2, Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y1
+	VMOVDQU  32(CX)(BX*1), Y2
 	VMINPD   Y1, Y2, Y3
 	VMINPD   Y2, Y1, Y1
 	VPOR     Y3, Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1721,70 +1871,75 @@ streamingLine:
 TEXT ·maxFloat64(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(SI*1), Y0
-	VMOVDQU (CX)(SI*1), Y1
+	VMOVDQU (AX)(BX*1), Y0
+	VMOVDQU (CX)(BX*1), Y1
 	VCMPPD  $0x03, Y1, Y0, Y3
 	VMAXPD  Y0, Y1, Y2
 	VMAXPD  Y1, Y0, Y0
 	VPAND   Y2, Y0, Y0
 	VPOR    Y3, Y0, Y0
-	VMOVDQU 32(AX)(SI*1), Y1
-	VMOVDQU 32(CX)(SI*1), Y2
+	VMOVDQU 32(AX)(BX*1), Y1
+	VMOVDQU 32(CX)(BX*1), Y2
 	VCMPPD  $0x03, Y2, Y1, Y4
 	VMAXPD  Y1, Y2, Y3
 	VMAXPD  Y2, Y1, Y1
 	VPAND   Y3, Y1, Y1
 	VPOR    Y4, Y1, Y1
-	VMOVDQU Y0, (DX)(SI*1)
-	VMOVDQU Y1, 32(DX)(SI*1)
-	ADDQ    $0x40, SI
-	CMPQ    SI, BX
+	VMOVDQU Y0, (DI)(BX*1)
+	VMOVDQU Y1, 32(DI)(BX*1)
+	ADDQ    $0x40, BX
+	CMPQ    BX, DX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y0
-	VMOVDQU  (CX)(SI*1), Y1
+	VMOVDQU  (AX)(BX*1), Y0
+	VMOVDQU  (CX)(BX*1), Y1
 	VCMPPD   $0x03, Y1, Y0, Y3
 	VMAXPD   Y0, Y1, Y2
 	VMAXPD   Y1, Y0, Y0
 	VPAND    Y2, Y0, Y0
 	VPOR     Y3, Y0, Y0
-	VMOVDQU  32(AX)(SI*1), Y1
-	VMOVDQU  32(CX)(SI*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y1
+	VMOVDQU  32(CX)(BX*1), Y2
 	VCMPPD   $0x03, Y2, Y1, Y4
 	VMAXPD   Y1, Y2, Y3
 	VMAXPD   Y2, Y1, Y1
 	VPAND    Y3, Y1, Y1
 	VPOR     Y4, Y1, Y1
-	VMOVNTDQ Y0, (DX)(SI*1)
-	VMOVNTDQ Y1, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y0, (DI)(BX*1)
+	VMOVNTDQ Y1, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1801,58 +1956,63 @@ TEXT ·logicalAnd8(SB), NOSPLIT, $0-33
 	MOVQ         $0x0101010101010101, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQB (AX)(SI*1), Y0, Y2
-	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPCMPEQB (AX)(BX*1), Y0, Y2
+	VPCMPEQB (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQB 32(AX)(SI*1), Y0, Y3
-	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPCMPEQB 32(AX)(BX*1), Y0, Y3
+	VPCMPEQB 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQB (AX)(SI*1), Y0, Y2
-	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPCMPEQB (AX)(BX*1), Y0, Y2
+	VPCMPEQB (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQB 32(AX)(SI*1), Y0, Y3
-	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPCMPEQB 32(AX)(BX*1), Y0, Y3
+	VPCMPEQB 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1869,58 +2029,63 @@ TEXT ·logicalOr8(SB), NOSPLIT, $0-33
 	MOVQ         $0x0101010101010101, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQB (AX)(SI*1), Y0, Y2
-	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPCMPEQB (AX)(BX*1), Y0, Y2
+	VPCMPEQB (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQB 32(AX)(SI*1), Y0, Y3
-	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPCMPEQB 32(AX)(BX*1), Y0, Y3
+	VPCMPEQB 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQB (AX)(SI*1), Y0, Y2
-	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPCMPEQB (AX)(BX*1), Y0, Y2
+	VPCMPEQB (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQB 32(AX)(SI*1), Y0, Y3
-	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPCMPEQB 32(AX)(BX*1), Y0, Y3
+	VPCMPEQB 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -1937,58 +2102,63 @@ TEXT ·logicalXor8(SB), NOSPLIT, $0-33
 	MOVQ         $0x0101010101010101, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQB (AX)(SI*1), Y0, Y2
-	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPCMPEQB (AX)(BX*1), Y0, Y2
+	VPCMPEQB (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQB 32(AX)(SI*1), Y0, Y3
-	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPCMPEQB 32(AX)(BX*1), Y0, Y3
+	VPCMPEQB 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQB (AX)(SI*1), Y0, Y2
-	VPCMPEQB (CX)(SI*1), Y0, Y3
+	VPCMPEQB (AX)(BX*1), Y0, Y2
+	VPCMPEQB (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQB 32(AX)(SI*1), Y0, Y3
-	VPCMPEQB 32(CX)(SI*1), Y0, Y4
+	VPCMPEQB 32(AX)(BX*1), Y0, Y3
+	VPCMPEQB 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2005,58 +2175,63 @@ TEXT ·logicalAnd16(SB), NOSPLIT, $0-33
 	MOVQ         $0x0001000100010001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQW (AX)(SI*1), Y0, Y2
-	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPCMPEQW (AX)(BX*1), Y0, Y2
+	VPCMPEQW (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQW 32(AX)(SI*1), Y0, Y3
-	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPCMPEQW 32(AX)(BX*1), Y0, Y3
+	VPCMPEQW 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQW (AX)(SI*1), Y0, Y2
-	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPCMPEQW (AX)(BX*1), Y0, Y2
+	VPCMPEQW (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQW 32(AX)(SI*1), Y0, Y3
-	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPCMPEQW 32(AX)(BX*1), Y0, Y3
+	VPCMPEQW 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2073,58 +2248,63 @@ TEXT ·logicalOr16(SB), NOSPLIT, $0-33
 	MOVQ         $0x0001000100010001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQW (AX)(SI*1), Y0, Y2
-	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPCMPEQW (AX)(BX*1), Y0, Y2
+	VPCMPEQW (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQW 32(AX)(SI*1), Y0, Y3
-	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPCMPEQW 32(AX)(BX*1), Y0, Y3
+	VPCMPEQW 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQW (AX)(SI*1), Y0, Y2
-	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPCMPEQW (AX)(BX*1), Y0, Y2
+	VPCMPEQW (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQW 32(AX)(SI*1), Y0, Y3
-	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPCMPEQW 32(AX)(BX*1), Y0, Y3
+	VPCMPEQW 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2141,58 +2321,63 @@ TEXT ·logicalXor16(SB), NOSPLIT, $0-33
 	MOVQ         $0x0001000100010001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQW (AX)(SI*1), Y0, Y2
-	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPCMPEQW (AX)(BX*1), Y0, Y2
+	VPCMPEQW (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQW 32(AX)(SI*1), Y0, Y3
-	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPCMPEQW 32(AX)(BX*1), Y0, Y3
+	VPCMPEQW 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQW (AX)(SI*1), Y0, Y2
-	VPCMPEQW (CX)(SI*1), Y0, Y3
+	VPCMPEQW (AX)(BX*1), Y0, Y2
+	VPCMPEQW (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQW 32(AX)(SI*1), Y0, Y3
-	VPCMPEQW 32(CX)(SI*1), Y0, Y4
+	VPCMPEQW 32(AX)(BX*1), Y0, Y3
+	VPCMPEQW 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2209,58 +2394,63 @@ TEXT ·logicalAnd32(SB), NOSPLIT, $0-33
 	MOVQ         $0x0000000100000001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQD (AX)(SI*1), Y0, Y2
-	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPCMPEQD (AX)(BX*1), Y0, Y2
+	VPCMPEQD (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQD 32(AX)(SI*1), Y0, Y3
-	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPCMPEQD 32(AX)(BX*1), Y0, Y3
+	VPCMPEQD 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQD (AX)(SI*1), Y0, Y2
-	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPCMPEQD (AX)(BX*1), Y0, Y2
+	VPCMPEQD (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQD 32(AX)(SI*1), Y0, Y3
-	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPCMPEQD 32(AX)(BX*1), Y0, Y3
+	VPCMPEQD 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2277,58 +2467,63 @@ TEXT ·logicalOr32(SB), NOSPLIT, $0-33
 	MOVQ         $0x0000000100000001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQD (AX)(SI*1), Y0, Y2
-	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPCMPEQD (AX)(BX*1), Y0, Y2
+	VPCMPEQD (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQD 32(AX)(SI*1), Y0, Y3
-	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPCMPEQD 32(AX)(BX*1), Y0, Y3
+	VPCMPEQD 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQD (AX)(SI*1), Y0, Y2
-	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPCMPEQD (AX)(BX*1), Y0, Y2
+	VPCMPEQD (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQD 32(AX)(SI*1), Y0, Y3
-	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPCMPEQD 32(AX)(BX*1), Y0, Y3
+	VPCMPEQD 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2345,58 +2540,63 @@ TEXT ·logicalXor32(SB), NOSPLIT, $0-33
 	MOVQ         $0x0000000100000001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQD (AX)(SI*1), Y0, Y2
-	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPCMPEQD (AX)(BX*1), Y0, Y2
+	VPCMPEQD (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQD 32(AX)(SI*1), Y0, Y3
-	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPCMPEQD 32(AX)(BX*1), Y0, Y3
+	VPCMPEQD 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQD (AX)(SI*1), Y0, Y2
-	VPCMPEQD (CX)(SI*1), Y0, Y3
+	VPCMPEQD (AX)(BX*1), Y0, Y2
+	VPCMPEQD (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQD 32(AX)(SI*1), Y0, Y3
-	VPCMPEQD 32(CX)(SI*1), Y0, Y4
+	VPCMPEQD 32(AX)(BX*1), Y0, Y3
+	VPCMPEQD 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2413,58 +2613,63 @@ TEXT ·logicalAnd64(SB), NOSPLIT, $0-33
 	MOVQ         $0x0000000000000001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQQ (AX)(SI*1), Y0, Y2
-	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPCMPEQQ (AX)(BX*1), Y0, Y2
+	VPCMPEQQ (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
-	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPCMPEQQ 32(AX)(BX*1), Y0, Y3
+	VPCMPEQQ 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQQ (AX)(SI*1), Y0, Y2
-	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPCMPEQQ (AX)(BX*1), Y0, Y2
+	VPCMPEQQ (CX)(BX*1), Y0, Y3
 	VPOR     Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
-	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPCMPEQQ 32(AX)(BX*1), Y0, Y3
+	VPCMPEQQ 32(CX)(BX*1), Y0, Y4
 	VPOR     Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2481,58 +2686,63 @@ TEXT ·logicalOr64(SB), NOSPLIT, $0-33
 	MOVQ         $0x0000000000000001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQQ (AX)(SI*1), Y0, Y2
-	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPCMPEQQ (AX)(BX*1), Y0, Y2
+	VPCMPEQQ (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
-	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPCMPEQQ 32(AX)(BX*1), Y0, Y3
+	VPCMPEQQ 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQQ (AX)(SI*1), Y0, Y2
-	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPCMPEQQ (AX)(BX*1), Y0, Y2
+	VPCMPEQQ (CX)(BX*1), Y0, Y3
 	VPAND    Y3, Y2, Y2
 	VPANDN   Y1, Y2, Y2
-	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
-	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPCMPEQQ 32(AX)(BX*1), Y0, Y3
+	VPCMPEQQ 32(CX)(BX*1), Y0, Y4
 	VPAND    Y4, Y3, Y3
 	VPANDN   Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2549,58 +2759,63 @@ TEXT ·logicalXor64(SB), NOSPLIT, $0-33
 	MOVQ         $0x0000000000000001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VPCMPEQQ (AX)(SI*1), Y0, Y2
-	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPCMPEQQ (AX)(BX*1), Y0, Y2
+	VPCMPEQQ (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
-	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPCMPEQQ 32(AX)(BX*1), Y0, Y3
+	VPCMPEQQ 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVDQU  Y2, (DX)(SI*1)
-	VMOVDQU  Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y2, (DI)(BX*1)
+	VMOVDQU  Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VPCMPEQQ (AX)(SI*1), Y0, Y2
-	VPCMPEQQ (CX)(SI*1), Y0, Y3
+	VPCMPEQQ (AX)(BX*1), Y0, Y2
+	VPCMPEQQ (CX)(BX*1), Y0, Y3
 	VPXOR    Y3, Y2, Y2
 	VPAND    Y1, Y2, Y2
-	VPCMPEQQ 32(AX)(SI*1), Y0, Y3
-	VPCMPEQQ 32(CX)(SI*1), Y0, Y4
+	VPCMPEQQ 32(AX)(BX*1), Y0, Y3
+	VPCMPEQQ 32(CX)(BX*1), Y0, Y4
 	VPXOR    Y4, Y3, Y3
 	VPAND    Y1, Y3, Y3
-	VMOVNTDQ Y2, (DX)(SI*1)
-	VMOVNTDQ Y3, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y2, (DI)(BX*1)
+	VMOVNTDQ Y3, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2611,78 +2826,83 @@ streamingLine:
 TEXT ·sumFloat16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VCVTPH2PS   (AX)(SI*1), Y0
-	VCVTPH2PS   (CX)(SI*1), Y2
+	VCVTPH2PS   (AX)(BX*1), Y0
+	VCVTPH2PS   (CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X1
-	VCVTPH2PS   16(AX)(SI*1), Y0
-	VCVTPH2PS   16(CX)(SI*1), Y2
+	VCVTPH2PS   16(AX)(BX*1), Y0
+	VCVTPH2PS   16(CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y1, Y1
-	VCVTPH2PS   32(AX)(SI*1), Y0
-	VCVTPH2PS   32(CX)(SI*1), Y2
+	VCVTPH2PS   32(AX)(BX*1), Y0
+	VCVTPH2PS   32(CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X3
-	VCVTPH2PS   48(AX)(SI*1), Y0
-	VCVTPH2PS   48(CX)(SI*1), Y2
+	VCVTPH2PS   48(AX)(BX*1), Y0
+	VCVTPH2PS   48(CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y3, Y3
-	VMOVDQU     Y1, (DX)(SI*1)
-	VMOVDQU     Y3, 32(DX)(SI*1)
-	ADDQ        $0x40, SI
-	CMPQ        SI, BX
+	VMOVDQU     Y1, (DI)(BX*1)
+	VMOVDQU     Y3, 32(DI)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, DX
 	JB          cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VCVTPH2PS   (AX)(SI*1), Y0
-	VCVTPH2PS   (CX)(SI*1), Y2
+	VCVTPH2PS   (AX)(BX*1), Y0
+	VCVTPH2PS   (CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X1
-	VCVTPH2PS   16(AX)(SI*1), Y0
-	VCVTPH2PS   16(CX)(SI*1), Y2
+	VCVTPH2PS   16(AX)(BX*1), Y0
+	VCVTPH2PS   16(CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y1, Y1
-	VCVTPH2PS   32(AX)(SI*1), Y0
-	VCVTPH2PS   32(CX)(SI*1), Y2
+	VCVTPH2PS   32(AX)(BX*1), Y0
+	VCVTPH2PS   32(CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X3
-	VCVTPH2PS   48(AX)(SI*1), Y0
-	VCVTPH2PS   48(CX)(SI*1), Y2
+	VCVTPH2PS   48(AX)(BX*1), Y0
+	VCVTPH2PS   48(CX)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y3, Y3
-	VMOVNTDQ    Y1, (DX)(SI*1)
-	VMOVNTDQ    Y3, 32(DX)(SI*1)
-	ADDQ        $0x40, SI
-	CMPQ        SI, BX
+	VMOVNTDQ    Y1, (DI)(BX*1)
+	VMOVNTDQ    Y3, 32(DI)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, DX
 	JB          streaming
 	SFENCE
 	VZEROUPPER
@@ -2693,78 +2913,83 @@ streamingLine:
 TEXT ·productFloat16(SB), NOSPLIT, $0-33
 	MOVQ  a+8(FP), AX
 	MOVQ  b+16(FP), CX
-	MOVQ  dst+0(FP), DX
-	MOVQ  bytes+24(FP), BX
-	XORQ  SI, SI
-	MOVB  stream+32(FP), DI
-	TESTB DI, DI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+24(FP), DX
+	XORQ  BX, BX
+	MOVB  stream+32(FP), SI
+	TESTB SI, SI
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VCVTPH2PS   (AX)(SI*1), Y0
-	VCVTPH2PS   (CX)(SI*1), Y2
+	VCVTPH2PS   (AX)(BX*1), Y0
+	VCVTPH2PS   (CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X1
-	VCVTPH2PS   16(AX)(SI*1), Y0
-	VCVTPH2PS   16(CX)(SI*1), Y2
+	VCVTPH2PS   16(AX)(BX*1), Y0
+	VCVTPH2PS   16(CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y1, Y1
-	VCVTPH2PS   32(AX)(SI*1), Y0
-	VCVTPH2PS   32(CX)(SI*1), Y2
+	VCVTPH2PS   32(AX)(BX*1), Y0
+	VCVTPH2PS   32(CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X3
-	VCVTPH2PS   48(AX)(SI*1), Y0
-	VCVTPH2PS   48(CX)(SI*1), Y2
+	VCVTPH2PS   48(AX)(BX*1), Y0
+	VCVTPH2PS   48(CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y3, Y3
-	VMOVDQU     Y1, (DX)(SI*1)
-	VMOVDQU     Y3, 32(DX)(SI*1)
-	ADDQ        $0x40, SI
-	CMPQ        SI, BX
+	VMOVDQU     Y1, (DI)(BX*1)
+	VMOVDQU     Y3, 32(DI)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, DX
 	JB          cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VCVTPH2PS   (AX)(SI*1), Y0
-	VCVTPH2PS   (CX)(SI*1), Y2
+	VCVTPH2PS   (AX)(BX*1), Y0
+	VCVTPH2PS   (CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X1
-	VCVTPH2PS   16(AX)(SI*1), Y0
-	VCVTPH2PS   16(CX)(SI*1), Y2
+	VCVTPH2PS   16(AX)(BX*1), Y0
+	VCVTPH2PS   16(CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y1, Y1
-	VCVTPH2PS   32(AX)(SI*1), Y0
-	VCVTPH2PS   32(CX)(SI*1), Y2
+	VCVTPH2PS   32(AX)(BX*1), Y0
+	VCVTPH2PS   32(CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X3
-	VCVTPH2PS   48(AX)(SI*1), Y0
-	VCVTPH2PS   48(CX)(SI*1), Y2
+	VCVTPH2PS   48(AX)(BX*1), Y0
+	VCVTPH2PS   48(CX)(BX*1), Y2
 	VMULPS      Y2, Y0, Y0
 	VCVTPS2PH   $0x00, Y0, X0
 	VINSERTI128 $0x01, X0, Y3, Y3
-	VMOVNTDQ    Y1, (DX)(SI*1)
-	VMOVNTDQ    Y3, 32(DX)(SI*1)
-	ADDQ        $0x40, SI
-	CMPQ        SI, BX
+	VMOVNTDQ    Y1, (DI)(BX*1)
+	VMOVNTDQ    Y3, 32(DI)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, DX
 	JB          streaming
 	SFENCE
 	VZEROUPPER
@@ -2781,24 +3006,29 @@ TEXT ·minFloat16(SB), NOSPLIT, $0-33
 	MOVQ         $0x7c007c007c007c00, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -2810,8 +3040,8 @@ cachedLine:
 	VPMINSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -2823,24 +3053,24 @@ cachedLine:
 	VPMINSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVDQU  Y3, (DX)(SI*1)
-	VMOVDQU  Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y3, (DI)(BX*1)
+	VMOVDQU  Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -2852,8 +3082,8 @@ streamingLine:
 	VPMINSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -2865,10 +3095,10 @@ streamingLine:
 	VPMINSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVNTDQ Y3, (DX)(SI*1)
-	VMOVNTDQ Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y3, (DI)(BX*1)
+	VMOVNTDQ Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -2885,24 +3115,29 @@ TEXT ·maxFloat16(SB), NOSPLIT, $0-33
 	MOVQ         $0x7c007c007c007c00, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -2914,8 +3149,8 @@ cachedLine:
 	VPMAXSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -2927,24 +3162,24 @@ cachedLine:
 	VPMAXSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVDQU  Y3, (DX)(SI*1)
-	VMOVDQU  Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y3, (DI)(BX*1)
+	VMOVDQU  Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -2956,8 +3191,8 @@ streamingLine:
 	VPMAXSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -2969,10 +3204,10 @@ streamingLine:
 	VPMAXSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVNTDQ Y3, (DX)(SI*1)
-	VMOVNTDQ Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y3, (DI)(BX*1)
+	VMOVNTDQ Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -3050,26 +3285,31 @@ TEXT ·sumBFloat16(SB), NOSPLIT, $0-33
 	MOVQ         $0x0001000100010001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  (CX)(SI*1), Y5
+	VMOVDQU  (CX)(BX*1), Y5
 	VPSLLD   $0x10, Y5, Y4
 	VPAND    Y0, Y5, Y5
 	VADDPS   Y4, Y2, Y2
@@ -3082,10 +3322,10 @@ cachedLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y4, Y4
-	VMOVDQU  32(AX)(SI*1), Y3
+	VMOVDQU  32(AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y6
+	VMOVDQU  32(CX)(BX*1), Y6
 	VPSLLD   $0x10, Y6, Y5
 	VPAND    Y0, Y6, Y6
 	VADDPS   Y5, Y2, Y2
@@ -3098,26 +3338,26 @@ cachedLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y5, Y5
-	VMOVDQU  Y4, (DX)(SI*1)
-	VMOVDQU  Y5, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y4, (DI)(BX*1)
+	VMOVDQU  Y5, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  (CX)(SI*1), Y5
+	VMOVDQU  (CX)(BX*1), Y5
 	VPSLLD   $0x10, Y5, Y4
 	VPAND    Y0, Y5, Y5
 	VADDPS   Y4, Y2, Y2
@@ -3130,10 +3370,10 @@ streamingLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y4, Y4
-	VMOVDQU  32(AX)(SI*1), Y3
+	VMOVDQU  32(AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y6
+	VMOVDQU  32(CX)(BX*1), Y6
 	VPSLLD   $0x10, Y6, Y5
 	VPAND    Y0, Y6, Y6
 	VADDPS   Y5, Y2, Y2
@@ -3146,10 +3386,10 @@ streamingLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y5, Y5
-	VMOVNTDQ Y4, (DX)(SI*1)
-	VMOVNTDQ Y5, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y4, (DI)(BX*1)
+	VMOVNTDQ Y5, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -3166,26 +3406,31 @@ TEXT ·productBFloat16(SB), NOSPLIT, $0-33
 	MOVQ         $0x0001000100010001, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  (CX)(SI*1), Y5
+	VMOVDQU  (CX)(BX*1), Y5
 	VPSLLD   $0x10, Y5, Y4
 	VPAND    Y0, Y5, Y5
 	VMULPS   Y4, Y2, Y2
@@ -3198,10 +3443,10 @@ cachedLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y4, Y4
-	VMOVDQU  32(AX)(SI*1), Y3
+	VMOVDQU  32(AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y6
+	VMOVDQU  32(CX)(BX*1), Y6
 	VPSLLD   $0x10, Y6, Y5
 	VPAND    Y0, Y6, Y6
 	VMULPS   Y5, Y2, Y2
@@ -3214,26 +3459,26 @@ cachedLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y5, Y5
-	VMOVDQU  Y4, (DX)(SI*1)
-	VMOVDQU  Y5, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y4, (DI)(BX*1)
+	VMOVDQU  Y5, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  (CX)(SI*1), Y5
+	VMOVDQU  (CX)(BX*1), Y5
 	VPSLLD   $0x10, Y5, Y4
 	VPAND    Y0, Y5, Y5
 	VMULPS   Y4, Y2, Y2
@@ -3246,10 +3491,10 @@ streamingLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y4, Y4
-	VMOVDQU  32(AX)(SI*1), Y3
+	VMOVDQU  32(AX)(BX*1), Y3
 	VPSLLD   $0x10, Y3, Y2
 	VPAND    Y0, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y6
+	VMOVDQU  32(CX)(BX*1), Y6
 	VPSLLD   $0x10, Y6, Y5
 	VPAND    Y0, Y6, Y6
 	VMULPS   Y5, Y2, Y2
@@ -3262,10 +3507,10 @@ streamingLine:
 	VPSUBUSW Y2, Y3, Y2
 	VPSRLW   $0x0f, Y2, Y2
 	VPADDW   Y2, Y5, Y5
-	VMOVNTDQ Y4, (DX)(SI*1)
-	VMOVNTDQ Y5, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y4, (DI)(BX*1)
+	VMOVNTDQ Y5, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -3282,24 +3527,29 @@ TEXT ·minBFloat16(SB), NOSPLIT, $0-33
 	MOVQ         $0x7f807f807f807f80, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -3311,8 +3561,8 @@ cachedLine:
 	VPMINSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -3324,24 +3574,24 @@ cachedLine:
 	VPMINSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVDQU  Y3, (DX)(SI*1)
-	VMOVDQU  Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y3, (DI)(BX*1)
+	VMOVDQU  Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -3353,8 +3603,8 @@ streamingLine:
 	VPMINSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -3366,10 +3616,10 @@ streamingLine:
 	VPMINSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVNTDQ Y3, (DX)(SI*1)
-	VMOVNTDQ Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y3, (DI)(BX*1)
+	VMOVNTDQ Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -3386,24 +3636,29 @@ TEXT ·maxBFloat16(SB), NOSPLIT, $0-33
 	MOVQ         $0x7f807f807f807f80, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         dst+0(FP), DX
-	MOVQ         bytes+24(FP), BX
-	XORQ         SI, SI
-	MOVB         stream+32(FP), DI
-	TESTB        DI, DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         bytes+24(FP), DX
+	XORQ         BX, BX
+	MOVB         stream+32(FP), SI
+	TESTB        SI, SI
 	JNZ          streaming
 
 cached:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
-	JAE        cachedLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
-	PREFETCHT0 (DX)(DI*1)
+	LEAQ 1024(BX), SI
+	CMPQ SI, DX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -3415,8 +3670,8 @@ cachedLine:
 	VPMAXSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -3428,24 +3683,24 @@ cachedLine:
 	VPMAXSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVDQU  Y3, (DX)(SI*1)
-	VMOVDQU  Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVDQU  Y3, (DI)(BX*1)
+	VMOVDQU  Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(SI), DI
-	CMPQ       DI, BX
+	LEAQ       1024(BX), SI
+	CMPQ       SI, DX
 	JAE        streamingLine
-	PREFETCHT0 (AX)(DI*1)
-	PREFETCHT0 (CX)(DI*1)
+	PREFETCHT0 (AX)(SI*1)
+	PREFETCHT0 (CX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (CX)(SI*1), Y2
-	VMOVDQU  (AX)(SI*1), Y3
+	VMOVDQU  (CX)(BX*1), Y2
+	VMOVDQU  (AX)(BX*1), Y3
 	VPAND    Y0, Y3, Y4
 	VPAND    Y0, Y2, Y5
 	VPMAXSW  Y5, Y4, Y4
@@ -3457,8 +3712,8 @@ streamingLine:
 	VPMAXSW  Y2, Y3, Y3
 	VPXOR    Y5, Y3, Y3
 	VPOR     Y4, Y3, Y3
-	VMOVDQU  32(CX)(SI*1), Y2
-	VMOVDQU  32(AX)(SI*1), Y4
+	VMOVDQU  32(CX)(BX*1), Y2
+	VMOVDQU  32(AX)(BX*1), Y4
 	VPAND    Y0, Y4, Y5
 	VPAND    Y0, Y2, Y6
 	VPMAXSW  Y6, Y5, Y5
@@ -3470,10 +3725,10 @@ streamingLine:
 	VPMAXSW  Y2, Y4, Y4
 	VPXOR    Y6, Y4, Y4
 	VPOR     Y5, Y4, Y4
-	VMOVNTDQ Y3, (DX)(SI*1)
-	VMOVNTDQ Y4, 32(DX)(SI*1)
-	ADDQ     $0x40, SI
-	CMPQ     SI, BX
+	VMOVNTDQ Y3, (DI)(BX*1)
+	VMOVNTDQ Y4, 32(DI)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -3903,44 +4158,49 @@ wide:
 // Requires: AVX, MMX+
 TEXT ·copyLines(SB), NOSPLIT, $0-25
 	MOVQ  src+8(FP), AX
-	MOVQ  dst+0(FP), CX
-	MOVQ  bytes+16(FP), DX
-	XORQ  BX, BX
-	MOVB  stream+24(FP), SI
-	TESTB SI, SI
+	MOVQ  dst+0(FP), DI
+	MOVQ  bytes+16(FP), CX
+	XORQ  DX, DX
+	MOVB  stream+24(FP), BL
+	TESTB BL, BL
 	JNZ   streaming
 
 cached:
-	LEAQ       1024(BX), SI
-	CMPQ       SI, DX
-	JAE        cachedLine
+	LEAQ 1024(DX), SI
+	CMPQ SI, CX
+	JAE  cachedLine
+
+	// PREFETCHW (DI)(SI*1)
+	BYTE       $0x0f
+	BYTE       $0x0d
+	BYTE       $0x0c
+	BYTE       $0x37
 	PREFETCHT0 (AX)(SI*1)
-	PREFETCHT0 (CX)(SI*1)
 
 cachedLine:
-	VMOVDQU (AX)(BX*1), Y0
-	VMOVDQU 32(AX)(BX*1), Y1
-	VMOVDQU Y0, (CX)(BX*1)
-	VMOVDQU Y1, 32(CX)(BX*1)
-	ADDQ    $0x40, BX
-	CMPQ    BX, DX
+	VMOVDQU (AX)(DX*1), Y0
+	VMOVDQU 32(AX)(DX*1), Y1
+	VMOVDQU Y0, (DI)(DX*1)
+	VMOVDQU Y1, 32(DI)(DX*1)
+	ADDQ    $0x40, DX
+	CMPQ    DX, CX
 	JB      cached
 	VZEROUPPER
 	RET
 
 streaming:
-	LEAQ       1024(BX), SI
-	CMPQ       SI, DX
+	LEAQ       1024(DX), SI
+	CMPQ       SI, CX
 	JAE        streamingLine
 	PREFETCHT0 (AX)(SI*1)
 
 streamingLine:
-	VMOVDQU  (AX)(BX*1), Y0
-	VMOVDQU  32(AX)(BX*1), Y1
-	VMOVNTDQ Y0, (CX)(BX*1)
-	VMOVNTDQ Y1, 32(CX)(BX*1)
-	ADDQ     $0x40, BX
-	CMPQ     BX, DX
+	VMOVDQU  (AX)(DX*1), Y0
+	VMOVDQU  32(AX)(DX*1), Y1
+	VMOVNTDQ Y0, (DI)(DX*1)
+	VMOVNTDQ Y1, 32(DI)(DX*1)
+	ADDQ     $0x40, DX
+	CMPQ     DX, CX
 	JB       streaming
 	SFENCE
 	VZEROUPPER
@@ -3961,7 +4221,7 @@ TEXT ·ownLines(SB), NOSPLIT, $0-16
 	MOVQ bytes+8(FP), CX
 
 line:
-	// PREFETCHW (AX), which the assembler lacks
+	// PREFETCHW (AX)
 	BYTE $0x0f
 	BYTE $0x0d
 	BYTE $0x08
