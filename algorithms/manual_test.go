@@ -36,13 +36,13 @@ func readText(t *testing.T, file string) string {
 func manual(t *testing.T) string {
 	var tables strings.Builder
 	for _, c := range pattern.Collectives() {
-		fmt.Fprintf(&tables, "\n## %s\n\n| Algorithm | Idea | Cost | Parameters; notes |\n|---|---|---|---|\n", c)
+		fmt.Fprintf(&tables, "\n## %s\n\n| Algorithm | Idea | Rounds; bytes | Parameters; notes |\n|---|---|---|---|\n", c)
 		for _, a := range For(c) {
 			var params []string
 			for _, p := range a.Params {
 				params = append(params, fmt.Sprintf("`%s` %s", p.Name, p.Values()))
 			}
-			cost := strings.TrimSuffix(a.Cost.Text, " sent per rank") // the legend says so
+			cost := strings.NewReplacer(" rounds,", ";", " round,", ";", " bytes sent per rank", "").Replace(a.Cost.Text) // the heading has the units
 			fmt.Fprintf(&tables, "| `%s` | %s | %s | %s |\n", a.Name, a.Summary, cost, strings.Join(append(params, a.Traits()...), "; "))
 		}
 	}

@@ -113,6 +113,7 @@ func mustParse(t testing.TB, at choice.Point, text string) schedule.Choice {
 	return c
 }
 
+// The estimate is worst for vectors with fewer elements than the algorithm has blocks.
 func BenchmarkEstimateAgainstSimulate(b *testing.B) {
 	for _, test := range []struct {
 		name  string

@@ -80,7 +80,8 @@ func trials() (all []trial) {
 }
 
 // BenchmarkThisMachine probes the machine, and sets the simulator against calls between two
-// goroutine ranks. No call's time goes into the profile.
+// goroutine ranks. No call's time goes into the profile. Long allgathers come out too fast, and
+// broadcasts of 256 KiB too slow.
 func BenchmarkThisMachine(b *testing.B) {
 	needTwoCores(b)
 	var ratios []float64

@@ -1,5 +1,3 @@
-// Package model predicts the time of a collective on described hardware: exactly, by running its
-// schedules as discrete events, or roughly and at once, from a sketch of its pattern.
 package model
 
 import (
