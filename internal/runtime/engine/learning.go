@@ -163,7 +163,7 @@ func (t *Team) runLearning(c *Call) error {
 func (t *Team) learningKey(c *Call) (key learn.Key, bytes int) {
 	count := t.count(c)
 	switch {
-	case c.Collective.Reduces() && (c.is(Reproducible) || t.owner.reproducible):
+	case t.keepsBits(c):
 		return key, 0
 	case !c.is(Variable):
 	case c.Collective.Rooted() || !c.sharesCounts() || c.is(appends):

@@ -200,7 +200,7 @@ func (t *Team) bind(p *plan, r *recipe, c *Call, f *form) (err error) {
 		t.temp = make([]byte, min(2*s.TempBytes, r.template.TempBytes))
 	}
 	if p.counter = nil; t.trace != nil && !c.is(setup) {
-		fixed := c.is(announced) || c.Forced != nil && !c.is(selected) || c.Collective.Reduces() && (c.is(Reproducible) || t.owner.reproducible)
+		fixed := c.is(announced) || c.Forced != nil && !c.is(selected) || t.keepsBits(c)
 		p.counter = t.trace.Counter(t.point(c, f.size), r.choice, fixed)
 	}
 	p.special = r.direct || r.averages || c.is(Symmetric) || t.owner.checking

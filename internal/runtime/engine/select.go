@@ -97,3 +97,8 @@ func (t *Team) choose(c *Call, point choice.Point) (schedule.Choice, error) {
 	}
 	return chosen, err
 }
+
+// keepsBits reports whether a call is a reduction that its option or the environment makes reproducible.
+func (t *Team) keepsBits(c *Call) bool {
+	return c.Collective.Reduces() && (c.is(Reproducible) || t.owner.reproducible)
+}
