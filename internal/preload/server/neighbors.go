@@ -19,10 +19,10 @@ func (t *team) runHalo(c *engine.Call, r *C.struct_request) (err error) {
 			return err
 		}
 	}
-	lists := t.whole.NewLists()
+	lists, sources, targets := t.whole.NewLists(), int(g.source_count), int(g.target_count)
 	lists.Halo = t.halo
-	lists.Counts, lists.Displs = byEdge(r.in.counts, g.target_count), byEdge(r.in.displacements, g.target_count)
-	lists.OutCounts, lists.OutDispls = byEdge(r.out.counts, g.source_count), byEdge(r.out.displacements, g.source_count)
+	lists.Counts, lists.Displs = listOf(r.in.counts, targets), listOf(r.in.displacements, targets)
+	lists.OutCounts, lists.OutDispls = listOf(r.out.counts, sources), listOf(r.out.displacements, sources)
 	return t.whole.Do(c.With(lists))
 }
 
@@ -31,11 +31,4 @@ func faces(peers *C.int, count C.int) (all []engine.Face) {
 		all = append(all, engine.Face{Rank: int(peer)})
 	}
 	return all
-}
-
-func byEdge(values *C.int64_t, edges C.int) []int {
-	if values == nil {
-		return nil
-	}
-	return unsafe.Slice((*int)(unsafe.Pointer(values)), edges)
 }

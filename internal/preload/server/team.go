@@ -69,11 +69,13 @@ func (t *team) Select(at choice.Point, layout *pattern.Layout) schedule.Choice {
 
 func bytesOf(s *C.struct_span) []byte { return unsafe.Slice((*byte)(s.start), s.bytes) }
 
-func (t *team) list(values *C.int64_t) []int {
+func (t *team) list(values *C.int64_t) []int { return listOf(values, t.comm.size) }
+
+func listOf(values *C.int64_t, n int) []int {
 	if values == nil {
 		return nil
 	}
-	return unsafe.Slice((*int)(unsafe.Pointer(values)), t.comm.size)
+	return unsafe.Slice((*int)(unsafe.Pointer(values)), n)
 }
 
 func (t *team) serve(r *C.struct_request) (verdict C.int, err error) {
