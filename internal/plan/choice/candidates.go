@@ -1,6 +1,7 @@
 package choice
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tutti-hpc/tutti/internal/plan/pattern"
@@ -58,7 +59,7 @@ func appendVariants(all []schedule.Choice, c schedule.Choice, at Point, block in
 	for _, c.Near = range nearProtocols(at, block) {
 		for _, c.Far = range farProtocols(c.Near, at, block) {
 			for _, c.Segment = range segments(c.Near, at, block) {
-				for _, c.Store = range stores(c.Near, at, block) {
+				for _, c.Store = range stores(c.Near, at, min(block, cmp.Or(c.Segment, block))) {
 					all = append(all, c)
 				}
 			}
@@ -109,17 +110,18 @@ func segments(near schedule.Protocol, at Point, block int) []int {
 	return sizes
 }
 
-func stores(near schedule.Protocol, at Point, block int) []schedule.Store {
+// stores are for messages of so many bytes.
+func stores(near schedule.Protocol, at Point, bytes int) []schedule.Store {
 	result := at.Bytes
 	if at.Collective.WideOut() {
 		result *= at.Ranks
 	}
-	stages := near != schedule.ProtoInline && at.Hosts < at.Ranks && block >= leastStreamed
+	stages := near != schedule.ProtoInline && at.Hosts < at.Ranks && bytes >= leastStreamed
 	all := []schedule.Store{
 		schedule.Cached, schedule.Adaptive, schedule.StreamStaging, schedule.StreamResult, schedule.AdaptiveResult, schedule.StreamAll,
 	}
 	return slices.DeleteFunc(all, func(s schedule.Store) bool {
-		return s&schedule.StreamStaging != 0 && !stages || s&schedule.Adaptive != 0 && !adaptable(near, at, block) ||
+		return s&schedule.StreamStaging != 0 && !stages || s&schedule.Adaptive != 0 && !adaptable(near, at, bytes) ||
 			s&schedule.StreamResult != 0 && result < leastUncached
 	})
 }

@@ -21,6 +21,17 @@ func TestEveryLineOfTheDefaultsIsRead(t *testing.T) {
 	}
 }
 
+func TestNoDefaultMovesALongCallInTinySegments(t *testing.T) {
+	for _, c := range pattern.Collectives() {
+		for _, e := range readDefaults(c) {
+			rules := e.entry().Rules
+			if last := rules[len(rules)-1].Choice; last.Segment != 0 && last.Segment < 4<<10 {
+				t.Errorf("%s on %s, %d hosts of %d ranks: %s", c, e.transport, e.hosts, e.perHost, last)
+			}
+		}
+	}
+}
+
 func TestLog2IsWithinAUnit(t *testing.T) {
 	for x := int64(1); x < math.MaxInt64/2; x += 1 + x/7 {
 		if below := doubling*math.Log2(float64(x)) - float64(log2(x)); below < -1e-9 || below > 1.001 || log2(2*x) != log2(x)+doubling {

@@ -20,7 +20,7 @@ import (
 const (
 	mostSlowdown    = 1.5
 	guidelineMargin = 1.25 // as in reports
-	checkEffort     = 10 * time.Millisecond
+	checkEffort     = 30 * time.Millisecond
 )
 
 // No rule is generated from checkedSizes, nor from those of checkedRanks above 8.
@@ -46,16 +46,16 @@ type findings struct{ tuned, guidelines []finding }
 func check(ctx context.Context, p profile, ranks int) (found findings, _ error) {
 	c, m := choice.Case{Ranks: ranks}, platforms.NewModel(p)
 	c.Transport, c.Hosts = p.Case(ranks)
-	layout := model.Layout(&p.Hardware, c.Ranks, c.Hosts)
+	layout, predict := model.Layout(&p.Hardware, c.Ranks, c.Hosts), simulator(checkEffort)
 	for _, c.Collective = range pattern.Collectives() {
 		for _, size := range checkedSizes(c) {
 			at := choice.Point{Case: c, Bytes: size}
-			f, err := againstTuned(ctx, m, at, layout)
+			f, err := againstTuned(ctx, m, predict, at, layout)
 			f.profile = p.Name
 			found.tuned = append(found.tuned, f)
 			for _, series := range choice.Substitutes(at) {
 				if err == nil {
-					f, err = againstSeries(ctx, m, at, series, layout)
+					f, err = againstSeries(ctx, m, predict, at, series, layout)
 					f.profile = p.Name
 					found.guidelines = append(found.guidelines, f)
 				}
@@ -68,7 +68,7 @@ func check(ctx context.Context, p profile, ranks int) (found findings, _ error) 
 	return found, nil
 }
 
-func againstTuned(ctx context.Context, m *platforms.Model, at choice.Point, layout *pattern.Layout) (f finding, err error) {
+func againstTuned(ctx context.Context, m *platforms.Model, predict predictor, at choice.Point, layout *pattern.Layout) (f finding, err error) {
 	candidates, seconds, untuned := choice.Candidates(at, layout), map[schedule.Choice]float64{}, choice.Default(at, layout)
 	for _, c := range candidates {
 		if seconds[c], err = m.EstimateContext(ctx, at, c); err != nil {
@@ -76,7 +76,6 @@ func againstTuned(ctx context.Context, m *platforms.Model, at choice.Point, layo
 		}
 	}
 	choices := append(shortlist(candidates, seconds, 8), untuned)
-	predict := affordable(m, at, choices, checkEffort)
 	for _, c := range choices {
 		if seconds[c], err = predict(m, ctx, at, c); err != nil {
 			return f, err
@@ -86,14 +85,10 @@ func againstTuned(ctx context.Context, m *platforms.Model, at choice.Point, layo
 	return finding{at: at, slowdown: seconds[untuned] / seconds[tuned], detail: fmt.Sprintf("%s against %s", untuned, tuned)}, nil
 }
 
-func againstSeries(ctx context.Context, m *platforms.Model, at choice.Point, series []choice.Point, layout *pattern.Layout) (finding, error) {
-	calls, predict := append([]choice.Point{at}, series...), (*platforms.Model).Simulate
-	if slices.ContainsFunc(calls, func(call choice.Point) bool { return m.Effort(call, choice.Default(call, layout)) > checkEffort }) {
-		predict = (*platforms.Model).EstimateContext
-	}
+func againstSeries(ctx context.Context, m *platforms.Model, predict predictor, at choice.Point, series []choice.Point, layout *pattern.Layout) (finding, error) {
 	var own, others float64
 	var names []string
-	for i, call := range calls {
+	for i, call := range append([]choice.Point{at}, series...) {
 		c := choice.Default(call, layout)
 		seconds, err := predict(m, ctx, call, c)
 		if err != nil {

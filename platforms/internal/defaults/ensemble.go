@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	finalists  = 4                    // candidates that are simulated at a point
-	mostEffort = 2 * time.Millisecond // for one of them; past it, estimates decide
+	finalists  = 6                     // candidates that are simulated at a point
+	mostEffort = 12 * time.Millisecond // for one of them
 
 	// Margins within which an earlier choice stays.
 	lastMargin  = 1.04 // the last size's
@@ -25,11 +25,15 @@ const (
 
 	nearSegment = 64 << 10
 	largeTeam   = 128
+
+	// mostStreaming is the ranks on a host beyond which their streaming stores may use up its memory's bandwidth.
+	mostStreaming = 16
 )
 
 // An ensemble is the jobs that a rule has to suit, since it cannot know which one it runs in.
 type ensemble struct {
-	jobs []job
+	jobs     []job
+	simulate predictor
 
 	// The algorithms that were among the best at some size: here, and in the next smaller team.
 	contenders, inherited map[*pattern.Algorithm]bool
@@ -61,7 +65,7 @@ func (j job) resolve(at choice.Point, c schedule.Choice) schedule.Choice {
 // Many algorithms suit only teams whose hosts are alike, or a power of two. So each profile runs an uneven
 // team near the layout and, unless that is large, a regular one too.
 func newEnsemble(profiles []profile, c choice.Case, inherited map[*pattern.Algorithm]bool) ensemble {
-	e := ensemble{contenders: map[*pattern.Algorithm]bool{}, inherited: inherited}
+	e := ensemble{simulate: simulator(mostEffort), contenders: map[*pattern.Algorithm]bool{}, inherited: inherited}
 	perHost, uneven, regularHosts := c.Ranks/c.Hosts, c.Ranks, 1<<(bits.Len(uint(c.Hosts*3/2))-1)
 	if c.Hosts > 1 && perHost > 1 {
 		uneven = (c.Ranks - perHost/3 - 1) | 1
@@ -139,9 +143,9 @@ func (e ensemble) decide(ctx context.Context, at choice.Point, last schedule.Cho
 	for _, c := range choices[:min(len(choices), 3)] {
 		e.contenders[c.Algorithm] = e.contenders[c.Algorithm] || scores[c] < 1.3*scores[choices[0]]
 	}
-	hopeless := 1.7 * scores[choices[0]]
+	hopeless := 4 * scores[choices[0]]
 	choices = slices.DeleteFunc(choices, func(c schedule.Choice) bool { return scores[c] > hopeless })
-	if scores, err = e.scores(ctx, at, choices, e.predictor(at, choices)); err != nil {
+	if scores, err = e.scores(ctx, at, choices, e.simulate); err != nil {
 		return winner, err
 	}
 	winner = slices.MinFunc(choices, func(a, b schedule.Choice) int { return cmp.Compare(scores[a], scores[b]) })
@@ -163,7 +167,7 @@ func (e ensemble) crossover(ctx context.Context, at choice.Point, below, above s
 	for range 2 {
 		at.Bytes = int(math.Sqrt(float64(low)*float64(high))) &^ 7
 		pair := []schedule.Choice{below, above}
-		scores, err := e.scores(ctx, at, pair, e.predictor(at, pair))
+		scores, err := e.scores(ctx, at, pair, e.simulate)
 		if err != nil {
 			return 0, err
 		}
@@ -174,14 +178,6 @@ func (e ensemble) crossover(ctx context.Context, at choice.Point, below, above s
 		}
 	}
 	return (low + high + 1) / 2, nil
-}
-
-func (e ensemble) predictor(at choice.Point, choices []schedule.Choice) predictor {
-	j, resolved := e.jobs[0], slices.Clone(choices)
-	for i, c := range choices {
-		resolved[i] = j.resolve(at, c)
-	}
-	return affordable(j.model, j.point(at), resolved, mostEffort)
 }
 
 // scores gives each choice's slowdown against the best of them in each job, in a mean that leans to the worst.
@@ -229,7 +225,7 @@ func (e ensemble) candidates(at choice.Point) []schedule.Choice {
 // risky reports whether a choice rests on what the model does not see within a host. Long segments overflow
 // the inner caches, and the best way to stage depends on where the ranks run.
 func risky(c schedule.Choice, at choice.Point, layout *pattern.Layout) bool {
-	if c.Store&schedule.StreamStaging != 0 || choice.Rigid(c, at, layout) {
+	if c.Store&schedule.StreamStaging != 0 || choice.Rigid(c, at, layout) && at.Ranks <= mostStreaming*at.Hosts {
 		return true
 	}
 	return at.Hosts == 1 && c.Near != schedule.ProtoInline &&

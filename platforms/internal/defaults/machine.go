@@ -2,11 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"time"
 
-	"github.com/tutti-hpc/tutti/internal/plan/choice"
 	"github.com/tutti-hpc/tutti/internal/plan/schedule"
 	"github.com/tutti-hpc/tutti/platforms"
 )
@@ -22,18 +19,6 @@ func builtInProfiles() (all []profile, err error) {
 		all = append(all, p)
 	}
 	return all, nil
-}
-
-// predictor is one of a model's two choice.Predictor methods.
-type predictor func(*platforms.Model, context.Context, choice.Point, schedule.Choice) (float64, error)
-
-// affordable is the simulator, or the estimate if one of the choices would take it longer than the limit.
-// The two are never compared.
-func affordable(m *platforms.Model, at choice.Point, choices []schedule.Choice, limit time.Duration) predictor {
-	if slices.ContainsFunc(choices, func(c schedule.Choice) bool { return m.Effort(at, c) > limit }) {
-		return (*platforms.Model).EstimateContext
-	}
-	return (*platforms.Model).Simulate
 }
 
 // shortlist takes the best few choices that differ in algorithm, parameters or protocol.

@@ -4,7 +4,7 @@
 // A rule has to suit machines that it has not seen. Each candidate is costed on the built-in profiles that a job
 // of that layout would fill, in an uneven team and a regular one, and with less weight on generic. The least mean
 // slowdown wins, in a mean that leans to the worst; the rule of thumb stays if it is within 8%. Where simulating
-// would take over 2 ms (10 ms in the check), estimates decide.
+// would take over 12 ms (30 ms in the check), an estimate decides, corrected by a shorter call if there is one.
 //
 // With -check it compares the rules that it was built with to tuned choices, on other teams and sizes.
 package main
