@@ -37,6 +37,11 @@ func TestShortCallsWithListsGoToTheMPI(t *testing.T) {
 	onBoth(t, func(t *testing.T, m mpi) {
 		m.run(t, 2, m.compile(t, "neighbors.c"), "short-then-long").passes(`MPI_Gatherv +1247  served`, `MPI_Gatherv +753 .* short on all ranks`)
 	})
+	program := openMPI.compile(t, "neighbors.c")
+	openMPI.run(t, 2, program, "short-lists").
+		passes(`MPI_Alltoallv +750 .* short on all ranks`, `MPI_Reduce_scatter +750 .* short on all ranks`, `MPI_Exscan +1000 .* so short`)
+	openMPI.run(t, 2, "TUTTI_REPRODUCIBLE=1", program, "short-lists").passes(`MPI_Reduce_scatter +1000  served`, `MPI_Exscan +1000  served`)
+	mpich.run(t, 2, mpich.compile(t, "neighbors.c"), "short-lists").servesAll()
 }
 
 func TestNeighborsFollowTheTable(t *testing.T) {

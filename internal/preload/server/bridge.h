@@ -47,10 +47,16 @@ struct request {
   const struct graph *graph; // of a halo exchange, whose counts are by edge
 };
 
+// The bytes from which tutti wins, where each rank has a core.
+struct crossovers {
+  int64_t pair[COLLECTIVES];  // of a call between two ranks, without lists
+  int64_t block[COLLECTIVES]; // of the mean block in a call with lists, or on a neighbourhood
+};
+
 // What the shim needs to leave calls to the MPI without asking. It is alike on all ranks.
 struct policy {
   bool oversubscribed;
-  int64_t least_for_pairs[COLLECTIVES]; // the bytes from which a call between two ranks is served
+  struct crossovers least;
 };
 
 enum verdict {

@@ -11,32 +11,49 @@ import (
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
 
-// leastBytes is, for each collective, the shortest call that is served between two ranks.
-type leastBytes = [C.COLLECTIVES]C.int64_t
+type bytesByCollective = [C.COLLECTIVES]C.int64_t
 
-// leastToWin is by the start of an MPI's version. Between two ranks with a core each, a short call is one message
-// under any algorithm, and these MPIs send it in less time than it takes to enter Go and send it.
-// The figures are from testdata/compare.c.
-var leastToWin = map[string]leastBytes{
-	"Open MPI":         {C.BARRIER: 1, C.BROADCAST: 257, C.REDUCE: 257, C.GATHER: 257, C.SCATTER: 257, C.ALLGATHER: 257, C.EXCHANGE: 257},
-	"Intel":            {C.BARRIER: 1, C.ALLREDUCE: 9},
-	"MPICH Version: 5": {C.ALLREDUCE: 257},
-}
+// A short call is a message or two under any algorithm, and some MPIs send them in less time than it takes to
+// enter Go. The figures are from testdata/compare.c at two ranks, on cores that share a cache.
+var (
+	// openMPI has the highest crossovers, and so stands for the MPIs that were not measured.
+	openMPI = C.struct_crossovers{
+		pair: bytesByCollective{
+			C.BARRIER: 1, C.BROADCAST: 257, C.REDUCE: 257, C.GATHER: 257, C.SCATTER: 257, C.ALLGATHER: 257, C.EXCHANGE: 257,
+			C.SCAN: 257, C.EXSCAN: 257,
+		},
+		block: bytesByCollective{
+			C.GATHER: 4096, C.SCATTER: 4096, C.ALLGATHER: 4096, C.EXCHANGE: 4096, C.REDUCE_SCATTER: 2048,
+			C.NEIGHBOR_ALLGATHER: 4096, C.HALO: 4096,
+		},
+	}
+	// otherMPIs are by the start of their versions.
+	otherMPIs = map[string]C.struct_crossovers{
+		"Intel":            {pair: bytesByCollective{C.BARRIER: 1, C.ALLREDUCE: 9}},
+		"MPICH Version: 4": {block: bytesByCollective{C.GATHER: 4096, C.SCATTER: 4096}},
+		"MPICH Version: 5": {pair: bytesByCollective{C.ALLREDUCE: 257}},
+	}
+)
 
-// leastForPairs is collective. It is all zeros if the user has said who runs what, or needs every wait to be tutti's.
-func (j *job) leastForPairs(world communicator, version string) (least leastBytes) {
-	timeout, _ := transport.Timeout() // startJob has checked it
-	if !j.oversubscribed && !j.networked && j.learning == nil && !j.table.Delegates() && timeout == 0 {
-		for name, sizes := range leastToWin {
-			if strings.HasPrefix(strings.Join(strings.Fields(version), " "), name) {
-				least = sizes
-			}
+// crossovers is collective. Calls that a table can choose for have none if the user has said who runs what,
+// or needs their waits to be tutti's.
+func (j *job) crossovers(world communicator, version string) C.struct_crossovers {
+	least := openMPI
+	for name, own := range otherMPIs {
+		if strings.HasPrefix(strings.Join(strings.Fields(version), " "), name) {
+			least = own
 		}
 	}
-	for _, other := range gather(world, least) {
-		if other != least {
-			return leastBytes{}
+	if timeout, _ := transport.Timeout(); j.networked || j.learning != nil || j.table.Delegates() || timeout != 0 { // startJob has checked it
+		least.pair, least.block[C.REDUCE_SCATTER] = bytesByCollective{}, 0
+	}
+	for _, other := range gather(world, least) { // their settings may differ
+		for c := range least.pair {
+			least.pair[c], least.block[c] = min(least.pair[c], other.pair[c]), min(least.block[c], other.block[c])
 		}
+	}
+	if j.oversubscribed {
+		return C.struct_crossovers{}
 	}
 	return least
 }

@@ -3,18 +3,22 @@
 #include "shim.h"
 
 // The period is prime, lest it keep step with a program's loop. While a kind is left to the MPI, only a period's
-// last calls are inspected. A block counts as BLOCK_BYTES more than it has, so a large communicator is always served.
-enum { PERIOD = 251, SAMPLED = 16, BLOCK_BYTES = 512, SHORT_BYTES = 12 << 10 };
+// last calls are inspected. A rank with more than MOST_BLOCKS enters Go once for many messages, and votes against.
+enum { PERIOD = 251, SAMPLED = 16, MOST_BLOCKS = 24 };
 
-static int64_t bytes_of(const struct view *v) { return v->used ? v->bytes + (int64_t)v->blocks * BLOCK_BYTES : 0; }
+static void add(struct sample *s, const struct view *v) {
+  if (v->used) s->bytes += v->bytes, s->blocks += v->blocks;
+}
 
 // stays_short is collective. It takes the legal calls that are not skipped.
 bool stays_short(struct communicator *comm, const struct call *c, const struct buffers *b) {
-  if (!is_sampled(c) || job.check || job.trace || job.policy.oversubscribed) return false;
+  int64_t least = job.policy.least.block[c->collective];
+  if (!is_sampled(c) || least == 0 || job.check || job.trace) return false;
+  if (reduces(c->collective) && comm->size > 2) return false; // its last bits would come and go
   struct sample *s = &comm->samples[c->collective];
-  s->bytes += bytes_of(&b->in) + bytes_of(&b->out);
+  add(s, &b->in), add(s, &b->out);
   if (++s->calls < (s->is_short ? SAMPLED : PERIOD)) return s->is_short;
-  int own = s->bytes / s->calls < SHORT_BYTES, all;
+  int own = s->bytes <= (least - 1) * s->blocks && s->blocks <= (int64_t)MOST_BLOCKS * s->calls, all;
   int error = mpi.Allreduce(&own, &all, 1, mpi.integer, op_of((struct reduction){.operation = MIN}), comm->handle);
   if (error != MPI_SUCCESS) fatal("rank %d: tutti's own MPI_Allreduce failed (error %d)", job.rank, error);
   *s = (struct sample){.is_short = all, .skips = all ? PERIOD - SAMPLED : 0};

@@ -17,7 +17,7 @@ bool proves_busy(struct communicator *comm, const struct request *r) {
 }
 
 static bool is_too_short(const struct communicator *comm, const struct request *r) {
-  return comm->size == 2 && !r->variable && r->bytes < job.policy.least_for_pairs[r->collective] && !job.check && !job.trace;
+  return comm->size == 2 && !r->variable && r->bytes < job.policy.least.pair[r->collective] && !job.check && !job.trace;
 }
 
 static struct span span_of(const struct view *v, char *packed) {

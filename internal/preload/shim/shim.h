@@ -153,7 +153,7 @@ struct sample {
   bool is_short;
   int skips; // calls that are yet to go to the MPI uninspected
   int calls;
-  int64_t bytes;
+  int64_t bytes, blocks;
 };
 
 struct communicator {
@@ -247,8 +247,7 @@ void free_neighbors(struct neighbors *);
 
 // sample.c
 
-// A reduction is not sampled, since its last bits would come and go.
-INLINE bool is_sampled(const struct call *c) { return c->collective >= NEIGHBOR_ALLGATHER || (c->variable && !reduces(c->collective)); }
+INLINE bool is_sampled(const struct call *c) { return c->collective >= NEIGHBOR_ALLGATHER || c->variable; }
 
 INLINE bool is_skipped(const struct communicator *comm, const struct call *c) { return is_sampled(c) && comm->samples[c->collective].skips > 0; }
 

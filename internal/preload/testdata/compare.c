@@ -8,33 +8,50 @@
 
 enum { ROUNDS = 11 };
 
-#define CALLS(F) F(Barrier) F(Bcast) F(Reduce) F(Allreduce) F(Allgather) F(Alltoall) F(Alltoallv) F(Allgatherv) F(Gatherv) F(Gather) F(Scatter) F(Comm_free)
+#define CALLS(F)                                                                                                    \
+  F(Barrier) F(Bcast) F(Reduce) F(Allreduce) F(Allgather) F(Alltoall) F(Alltoallv) F(Allgatherv) F(Gatherv) F(Gather) \
+  F(Scatter) F(Scatterv) F(Reduce_scatter_block) F(Reduce_scatter) F(Scan) F(Exscan) F(Neighbor_allgather) F(Neighbor_alltoall)
 #define FIELD(name) __typeof__(MPI_##name) *name;
 #define BIND(name) sides[0].name = dlsym(libmpi, "PMPI_" #name), sides[1].name = MPI_##name;
-static struct side { CALLS(FIELD) } sides[2];
+#define CONSTANT(name) name,
+#define NAME(name) #name,
+static struct side { CALLS(FIELD) FIELD(Comm_free) } sides[2];
 
-static const char *names[] = {"barrier", "broadcast", "reduce", "allreduce", "allgather", "exchange", "exchangev", "allgatherv", "gatherv", "gather", "scatter"};
+enum call { CALLS(CONSTANT) };
+static const char *names[] = {CALLS(NAME)};
 static double *src, *dst;
 static volatile double sink;
 static int counts[64], starts[64];
+static MPI_Comm ring;
 
 static void cycle(const struct side *s, int op, int n, int i) {
+  const unsigned wide_in = 1 << Alltoall | 1 << Alltoallv | 1 << Scatter | 1 << Scatterv | 1 << Reduce_scatter_block | 1 << Reduce_scatter;
+  const unsigned wide_out = 1 << Allgather | 1 << Allgatherv | 1 << Alltoall | 1 << Alltoallv | 1 << Gather | 1 << Gatherv;
   int root = i % size;
-  for (int j = 0; j < (op == 5 || op == 6 || op == 10 ? n * size : n); j += 8) src[j] = i;
-  for (int j = 0; op > 5 && op < 9 && j < size; j++) counts[j] = n, starts[j] = j * n;
-  if (op == 0) s->Barrier(WORLD);
-  if (op == 1) s->Bcast(rank == root ? src : dst, n, MPI_DOUBLE, root, WORLD);
-  if (op == 2) s->Reduce(src, dst, n, MPI_DOUBLE, MPI_SUM, root, WORLD);
-  if (op == 3) s->Allreduce(src, dst, n, MPI_DOUBLE, MPI_SUM, WORLD);
-  if (op == 4) s->Allgather(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, WORLD);
-  if (op == 5) s->Alltoall(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, WORLD);
-  if (op == 6) s->Alltoallv(src, counts, starts, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, WORLD);
-  if (op == 7) s->Allgatherv(src, n, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, WORLD);
-  if (op == 8) s->Gatherv(src, n, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, root, WORLD);
-  if (op == 9) s->Gather(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD);
-  if (op == 10) s->Scatter(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD);
+  for (int j = 0; j < n * (wide_in >> op & 1 ? size : op == Neighbor_alltoall ? 2 : 1); j += 8) src[j] = i;
+  for (int j = 0; j < size; j++) counts[j] = n, starts[j] = j * n;
+  switch (op) {
+  case Barrier: s->Barrier(WORLD); break;
+  case Bcast: s->Bcast(rank == root ? src : dst, n, MPI_DOUBLE, root, WORLD); break;
+  case Reduce: s->Reduce(src, dst, n, MPI_DOUBLE, MPI_SUM, root, WORLD); break;
+  case Allreduce: s->Allreduce(src, dst, n, MPI_DOUBLE, MPI_SUM, WORLD); break;
+  case Allgather: s->Allgather(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, WORLD); break;
+  case Alltoall: s->Alltoall(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, WORLD); break;
+  case Alltoallv: s->Alltoallv(src, counts, starts, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, WORLD); break;
+  case Allgatherv: s->Allgatherv(src, n, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, WORLD); break;
+  case Gatherv: s->Gatherv(src, n, MPI_DOUBLE, dst, counts, starts, MPI_DOUBLE, root, WORLD); break;
+  case Gather: s->Gather(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD); break;
+  case Scatter: s->Scatter(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD); break;
+  case Scatterv: s->Scatterv(src, counts, starts, MPI_DOUBLE, dst, n, MPI_DOUBLE, root, WORLD); break;
+  case Reduce_scatter_block: s->Reduce_scatter_block(src, dst, n, MPI_DOUBLE, MPI_SUM, WORLD); break;
+  case Reduce_scatter: s->Reduce_scatter(src, dst, counts, MPI_DOUBLE, MPI_SUM, WORLD); break;
+  case Scan: s->Scan(src, dst, n, MPI_DOUBLE, MPI_SUM, WORLD); break;
+  case Exscan: s->Exscan(src, dst, n, MPI_DOUBLE, MPI_SUM, WORLD); break;
+  case Neighbor_allgather: s->Neighbor_allgather(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, ring); break;
+  case Neighbor_alltoall: s->Neighbor_alltoall(src, n, MPI_DOUBLE, dst, n, MPI_DOUBLE, ring); break;
+  }
   double sum = 0;
-  for (int j = 0; j < (op > 3 && op < 10 ? n * size : n); j += 8) sum += dst[j];
+  for (int j = 0; j < n * (wide_out >> op & 1 ? size : op >= Neighbor_allgather ? 2 : 1); j += 8) sum += dst[j];
   sink = sum;
 }
 
@@ -85,7 +102,7 @@ int main(int argc, char **argv) {
   Dl_info found;
   dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &found);
   void *libmpi = dlopen(found.dli_fname, RTLD_NOW);
-  CALLS(BIND)
+  CALLS(BIND) BIND(Comm_free)
   src = calloc(size, atoi(argv[argc - 1]) + 65536), dst = calloc(size, atoi(argv[argc - 1]) + 65536);
   double t[2];
   if (strcmp(argv[1], "overheads") == 0) {
@@ -97,6 +114,7 @@ int main(int argc, char **argv) {
     }
     return MPI_Finalize();
   }
+  MPI_Cart_create(WORLD, 1, &size, (int[]){1}, 0, &ring);
   for (int op = 0; op < LENGTH(names); op++)
     for (int i = 1; i < (op ? argc : 2); i++) {
       compare(cycle, op, op ? atoi(argv[i]) / 8 : 0, t);

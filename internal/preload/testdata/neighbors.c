@@ -145,6 +145,18 @@ static void short_then_long(void) {
   }
 }
 
+static void short_lists(void) {
+  for (int i = 0; i < 1000; i++) {
+    int src[] = {i + rank, i - rank}, dst[2], ones[] = {1, 1}, at[] = {0, 1};
+    MPI_Alltoallv(src, ones, at, MPI_INT, dst, ones, at, MPI_INT, WORLD);
+    EXPECT(dst[0] == i && dst[1] == (rank ? i - 1 : i + 1));
+    MPI_Reduce_scatter(src, dst, ones, MPI_INT, MPI_SUM, WORLD);
+    EXPECT(dst[0] == (rank ? 2 * i - 1 : 2 * i + 1));
+    MPI_Exscan(src, dst, 1, MPI_INT, MPI_SUM, WORLD);
+    EXPECT(rank == 0 || dst[0] == i);
+  }
+}
+
 // unequal_ends has edges that expect less than they are sent: those of a rank to itself, or those to the others.
 static void unequal_ends(bool loops) {
   struct graph g = grid(2, (int[]){1, size}, (int[]){1, 1});
@@ -157,6 +169,7 @@ int main(int argc, char **argv) {
   find_place();
   if (strcmp(argv[1], "in-one-array") == 0) return in_one_array(), MPI_Finalize();
   if (strcmp(argv[1], "short-then-long") == 0) return short_then_long(), MPI_Finalize();
+  if (strcmp(argv[1], "short-lists") == 0) return short_lists(), MPI_Finalize();
   if (strcmp(argv[1], "unequal-ends") == 0) return unequal_ends(argc > 2), MPI_Finalize();
   Dl_info found;
   dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &found);
