@@ -114,10 +114,10 @@ func Compare(ctx context.Context, rounds int, cases []string, tutti versus.Job, 
 	}
 	for _, text := range cases {
 		k, bytes, _ := parse(text) // the job has
-		own := sides[0].Summary(text)
+		own := sides[0].Seconds(text)
 		row := []string{k.name, humanize.IBytes(uint64(bytes)), versus.Nanoseconds(own)}
 		for _, other := range sides[1:] {
-			row = append(row, versus.Nanoseconds(other.Summary(text)), versus.Ratio(other.Summary(text), own))
+			row = append(row, versus.Nanoseconds(other.Seconds(text)), versus.Ratio(other.Seconds(text), own))
 		}
 		rows = append(rows, row)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tutti-hpc/tutti/cli/internal/versus"
-	"github.com/tutti-hpc/tutti/internal/results"
+	"github.com/tutti-hpc/tutti/internal/plan/stats"
 )
 
 // Comparison is the times of tutti, and of MPI in each of the ways it was run.
@@ -33,10 +33,10 @@ func Compare(ctx context.Context, rounds int, tutti versus.Job, mpi []versus.Job
 	return &Comparison{own, sides[1:]}, versus.Compare(ctx, rounds, sides...)
 }
 
-// fastestMPI is the summary of the way that was fastest for the case.
-func (c *Comparison) fastestMPI(of Case) (best results.Summary) {
+// fastestMPI is the times of the way that was fastest for the case.
+func (c *Comparison) fastestMPI(of Case) (best []float64) {
 	for _, way := range c.mpi {
-		if s := way.Summary(of.String()); best.N == 0 || s.Median < best.Median {
+		if s := way.Seconds(of.String()); best == nil || stats.Median(s) < stats.Median(best) {
 			best = s
 		}
 	}
@@ -51,13 +51,13 @@ func (c *Comparison) Write(out io.Writer, library string) error {
 	}
 	strided := [][]string{{"strided put", "ns", "copy loop ns", "put / loop"}}
 	for _, of := range Cases() {
-		own := c.tutti.Summary(of.String())
+		own := c.tutti.Seconds(of.String())
 		row := []string{of.label(), humanize.IBytes(uint64(of.Bytes)), versus.Nanoseconds(own), of.bandwidth(own)}
-		if mpi := c.fastestMPI(of); mpi.N > 0 {
+		if mpi := c.fastestMPI(of); mpi != nil {
 			row = append(row, versus.Nanoseconds(mpi), of.bandwidth(mpi), versus.Ratio(mpi, own))
 		}
 		main = append(main, row)
-		if loop := c.tutti.Summary(of.byHand().String()); of.Operation == stridedPut && loop.N > 0 {
+		if loop := c.tutti.Seconds(of.byHand().String()); of.Operation == stridedPut && loop != nil {
 			strided = append(strided, []string{of.label(), versus.Nanoseconds(own), versus.Nanoseconds(loop), versus.Ratio(own, loop)})
 		}
 	}
@@ -74,6 +74,6 @@ func (c Case) label() string {
 	return c.Operation
 }
 
-func (c Case) bandwidth(s results.Summary) string {
-	return strconv.FormatFloat(float64(c.Bytes)/s.Median/1e9, 'f', 2, 64)
+func (c Case) bandwidth(seconds []float64) string {
+	return strconv.FormatFloat(float64(c.Bytes)/stats.Median(seconds)/1e9, 'f', 2, 64)
 }

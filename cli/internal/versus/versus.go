@@ -15,6 +15,7 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 
 	"github.com/tutti-hpc/tutti/internal/plan/search"
+	"github.com/tutti-hpc/tutti/internal/plan/stats"
 	"github.com/tutti-hpc/tutti/internal/results"
 	"github.com/tutti-hpc/tutti/internal/runtime/launch"
 )
@@ -94,16 +95,18 @@ func (s *Side) take(ctx context.Context) error {
 	return nil
 }
 
-// Summary is that of a case's seconds.
-func (s *Side) Summary(of string) results.Summary { return results.Summarize(s.seconds[of]) }
+// Seconds has a case's time in each round.
+func (s *Side) Seconds(of string) []float64 { return s.seconds[of] }
 
 // Nanoseconds prints a median with its interval.
-func Nanoseconds(s results.Summary) string {
+func Nanoseconds(seconds []float64) string {
+	s := results.Summarize(seconds)
 	return fmt.Sprintf("%.1f ±%2.0f%%", s.Median*1e9, 100*s.Spread())
 }
 
-// Ratio prints that of two medians.
-func Ratio(a, b results.Summary) string { return fmt.Sprintf("%.2fx", a.Median/b.Median) }
+// Ratio prints a's time over b's, paired by rounds. On a machine with a fast and a slow state, two medians may
+// lie in different ones.
+func Ratio(a, b []float64) string { return fmt.Sprintf("%.2fx", stats.Paired(b, a).Speedup()) }
 
 // WriteTable prints rows, of which the first is the header.
 func WriteTable(out io.Writer, rows [][]string) error {
