@@ -47,13 +47,14 @@ type Target interface {
 
 // NetworkConfig is what a network is opened with.
 type NetworkConfig struct {
-	Rank, Size  int
-	MachineRank int                   // this rank's place among those on its machine
-	Secret      []byte                // random, and known to the job's ranks only
-	OneHost     bool                  // all ranks are on this machine, so listen on loopback only
-	TLS         bool                  // encrypt all traffic
-	HostName    func(rank int) string // for errors; may be nil
-	Target      Target
+	Rank, Size   int
+	MachineRank  int                   // this rank's place among those on its machine
+	RanksPerCore int                   // on its machine, rounded down
+	Secret       []byte                // random, and known to the job's ranks only
+	OneHost      bool                  // all ranks are on this machine, so listen on loopback only
+	TLS          bool                  // encrypt all traffic
+	HostName     func(rank int) string // for errors; may be nil
+	Target       Target
 }
 
 // DirectPlacer is a Network that can spare its rank a copy, by reading a piece straight into private memory.

@@ -115,24 +115,30 @@ func (e *Endpoint) yield(w wait, now, patience, deadline time.Duration) time.Dur
 				break
 			}
 		}
-		var slow bool
-		if now, slow = e.timedYield(now, now-start); slow {
+		after, rest := e.timedYield(now, now-start)
+		if e.policy.byOwnShare { // a sleeper costs each packet two wakings, so the other ranks' turns do not count
+			start += max(after-now-2*turn, 0)
+		}
+		if now = after; rest {
 			break
 		}
 	}
 	return now
 }
 
-// timedYield yields once, and tells the policy if that was slow.
-func (e *Endpoint) timedYield(now, waited time.Duration) (after time.Duration, slow bool) {
+// timedYield yields once, and tells the policy if that was slow. It reports whether the rank should rather sleep.
+func (e *Endpoint) timedYield(now, waited time.Duration) (after time.Duration, rest bool) {
 	worked := e.host.Worked()
 	before := mark{now, time.Duration(worked.Load())}
 	e.yieldOnce(waited)
-	after = clock()
-	if slow = after-now > e.policy.slowYield; slow {
-		e.policy.noteSlowYield(before, mark{after, time.Duration(worked.Load())})
+	switch after = clock(); {
+	case after-now <= e.policy.slowYield:
+		return after, false
+	case e.policy.byOwnShare:
+		return after, e.policy.noteShare(mark{after, processTime()})
 	}
-	return after, slow
+	e.policy.noteSlowYield(before, mark{after, time.Duration(worked.Load())})
+	return after, true
 }
 
 // yieldOnce asks the scheduler that holds the other ranks to run them. The other scheduler is asked

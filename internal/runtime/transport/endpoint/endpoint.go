@@ -75,7 +75,7 @@ func New(config Config) *Endpoint {
 	e.alive, e.fail = context.WithCancelCause(context.Background())
 	e.own.sorted.Store(new([]span))
 	e.inbox.changed.L = &e.inbox.mu
-	e.policy.init(config)
+	e.policy.init(config, len(e.ranks))
 	e.affinity.init(config)
 	e.host.Attach(hostTarget{networkTarget{e}})
 	e.Watcher = watch.New(e, config.MachineRanks/e.policy.cores, config.Timeout, config.Report)
@@ -180,8 +180,8 @@ func (t networkTarget) Yield() bool {
 	if !e.policy.mayYield(now) {
 		return false
 	}
-	_, slow := e.timedYield(now, 0)
-	return !slow
+	_, rest := e.timedYield(now, 0)
+	return !rest
 }
 
 // hostTarget is the endpoint as its host, which counts in local ranks, sees it.

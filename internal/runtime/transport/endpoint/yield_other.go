@@ -2,6 +2,12 @@
 
 package endpoint
 
-import "runtime"
+import (
+	"runtime"
+	"time"
+)
 
 func yieldThread() { runtime.Gosched() }
+
+// processTime counts all time, since a yield here gives none to other programs.
+func processTime() time.Duration { return clock() }

@@ -16,7 +16,7 @@ const (
 	longWork  = 100 * time.Microsecond // a stretch between waits that is worth accounting for
 
 	shortestPause = 2 * time.Millisecond
-	longestPause  = time.Second
+	longestPause  = shortestPause << 9
 	recurrence    = 20 * time.Millisecond // a slow yield this soon after a pause makes the next longer
 )
 
@@ -30,7 +30,8 @@ func clock() time.Duration { return time.Since(epoch) }
 type yieldPolicy struct {
 	oversubscribed bool
 	oneProcessor   bool // GOMAXPROCS is 1
-	cores          int
+	byOwnShare     bool // other ranks on these cores share no memory with this one, so their work is unknown
+	ranks, cores   int
 	slowYield      time.Duration // for one yield; also how long a wait goes on yielding
 
 	left     atomic.Int64                  // when the last wait ended
@@ -38,14 +39,16 @@ type yieldPolicy struct {
 	stalled  atomic.Pointer[atomic.Uint64] // the word on which a time limit last ran out
 
 	mu     sync.Mutex
+	judged mark          // from which noteShare measures
 	paused mark          // when the last pause began
 	pause  time.Duration // and its length
 }
 
-func (p *yieldPolicy) init(config Config) {
+func (p *yieldPolicy) init(config Config, hostRanks int) {
 	p.oversubscribed = config.MachineRanks > config.Cores
 	p.oneProcessor = runtime.GOMAXPROCS(0) == 1
-	p.cores = max(1, config.Cores)
+	p.byOwnShare = p.oversubscribed && config.Processes && hostRanks < config.MachineRanks
+	p.ranks, p.cores = config.MachineRanks, max(1, config.Cores)
 	p.slowYield = timeSlice + turn*time.Duration(config.MachineRanks/p.cores)
 	p.left.Store(int64(clock()))
 }
@@ -63,7 +66,7 @@ func (p *yieldPolicy) leave(now time.Duration) { p.left.Store(int64(now)) }
 
 func (p *yieldPolicy) mayYield(now time.Duration) bool { return int64(now) >= p.pauseEnd.Load() }
 
-// mark is a moment, and how long the host's ranks had worked by then.
+// mark is a moment, and how long the host's ranks, or else this process, had worked by then.
 type mark struct{ time, worked time.Duration }
 
 // noteSlowYield lengthens or restarts the pause, unless the job explains the yield.
@@ -74,13 +77,38 @@ func (p *yieldPolicy) noteSlowYield(from, to mark) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Work is accounted for only when it ends, so one yield can mislead. A whole pause does not.
-	if from.time < p.paused.time+p.pause+recurrence && !p.explained(p.paused, to) {
-		p.pause = min(max(shortestPause, 4*p.pause), longestPause)
-	} else {
-		p.pause = shortestPause
-	}
+	p.setPause(from.time < p.paused.time+p.pause+recurrence && !p.explained(p.paused, to))
 	p.paused = to
 	p.pauseEnd.Store(int64(to.time + p.pause))
+}
+
+func (p *yieldPolicy) setPause(recurs bool) {
+	if p.pause = min(max(shortestPause, 4*p.pause), longestPause); !recurs {
+		p.pause = shortestPause
+	}
+}
+
+// noteShare is noteSlowYield for a rank that knows only its own processor time. It pauses if that has been
+// under a third of its fair share for several slow yields' time, and reports whether a pause is on.
+func (p *yieldPolicy) noteShare(now mark) (paused bool) {
+	const leastWindow = 5 // slow yields
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	from, end := p.judged, time.Duration(p.pauseEnd.Load())
+	if from.time > end && now.time-from.time < leastWindow*p.slowYield {
+		return false
+	}
+	if p.judged = now; from.time <= end { // a sleeper gets its share whoever else runs
+		return now.time < end
+	}
+	if fair := (now.time - from.time) / time.Duration(p.ranks) * time.Duration(p.cores); now.worked-from.worked > fair/3 {
+		return false
+	}
+	// A rank that yields among sleepers is starved too. So pauses end on multiples of their length, for all at once.
+	p.setPause(from.time < end+recurrence)
+	latest := now.time + p.pause*3/2
+	p.pauseEnd.Store(int64(latest - (time.Duration(epoch.UnixNano())+latest)%p.pause))
+	return true
 }
 
 // explained reports whether the job had a fair part of its cores between two moments.

@@ -11,6 +11,8 @@ const (
 	// for a moment, so it looks less often the longer the polling goes on.
 	shortestPause = time.Millisecond
 	longestPause  = 8 * time.Millisecond
+	// ranksPerPause can poll within the shortest pause. One that waits for more to take their turns has not stopped.
+	ranksPerPause = 4
 	// sweepEvery says how often a rank that polls one peer also serves the others.
 	sweepEvery = 16
 )
@@ -89,11 +91,12 @@ func (n *network) startBackground() {
 func (n *network) background() {
 	p := &n.progress
 	var list readyList[*link]
+	stretch := time.Duration(max(1, n.RanksPerCore/ranksPerPause))
 	pause, alarm := shortestPause, time.NewTimer(0)
 	for n.open.Err() == nil {
 		if p.polled.Swap(false) {
 			p.sockets.mute()
-			alarm.Reset(pause)
+			alarm.Reset(stretch * pause)
 			select {
 			case <-alarm.C:
 				pause = min(2*pause, longestPause)
