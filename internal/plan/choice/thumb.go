@@ -16,9 +16,9 @@ const (
 // RuleOfThumb is the default where no generated rule applies, and the choice that such a rule must beat.
 // Its thresholds for small teams are measured.
 func RuleOfThumb(at Point, layout *pattern.Layout) schedule.Choice {
-	c := builtIn(at.Collective, cmp.Or(fewestMessages(at, layout), defaultAlgorithm(at)))
+	c := builtIn(at.Collective, cmp.Or(oversubscribedAlgorithm(at, layout), defaultAlgorithm(at)))
 	switch block := blockBytes(c, at, layout); {
-	case block <= schedule.InlineBytes && (block <= mostPairInline || at.Ranks > 2 || at.Hosts > 1):
+	case messageBytes(c, at, block) <= schedule.InlineBytes && (block <= mostPairInline || at.Ranks > 2 || at.Hosts > 1):
 		c.Near = schedule.ProtoInline
 	case at.Hosts == at.Ranks:
 		c.Near = schedule.ProtoPush
@@ -48,23 +48,18 @@ func manyReaders(at Point, algorithm string) bool {
 	return false
 }
 
-// fewestMessages names an algorithm for short and middling calls where ranks share cores and use the network. The
-// cores then handle the messages one after another, so their number counts for more than the rounds.
-func fewestMessages(at Point, layout *pattern.Layout) string {
-	switch {
-	case !layout.Oversubscribed || at.Hosts < 4:
-	case at.Collective == pattern.Exchange && at.Ranks > 8:
-		if at.Bytes <= 1<<10 || at.Ranks >= 32 && at.Bytes <= (1<<20)/at.Ranks {
-			return either(at.Bytes <= 256, "bruck", "bruck,radix=4")
-		}
-		return "flat"
-	case at.Bytes > 4<<10:
-	case at.Collective == pattern.AllReduce && at.Ranks <= 8:
-		return "central"
-	case at.Collective == pattern.ReduceScatter && !at.Ordered:
-		return "recursive-halving"
+// messageBytes is about the longest message of a default algorithm. Most join up to half of all blocks in one, which
+// the inline protocol would send a piece at a time.
+func messageBytes(c schedule.Choice, at Point, block int) int {
+	switch name := c.Algorithm.Name; {
+	case name == "flat" || name == "direct" || name == "pairwise" || name == "ring":
+		return block
+	case name == "gather-broadcast" || name == "reduce-then-scatter":
+		return at.Bytes * at.Ranks
+	case at.Collective.WideIn() || at.Collective.WideOut():
+		return at.Bytes * max(at.Ranks/2, 1)
 	}
-	return ""
+	return at.Bytes
 }
 
 func defaultAlgorithm(at Point) string {
