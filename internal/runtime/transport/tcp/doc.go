@@ -10,7 +10,7 @@
 //
 // A collective's message, or a strided or batched put, is one system call up to 1 MiB, 1,000 long pieces or
 // 64 KiB of short ones. Pieces up to 2 KiB are packed. Longer ones are written from the caller's memory, and
-// only their first 16 KiB are buffered on arrival. A full socket holds the sender back.
+// only their first 17 KiB are buffered on arrival. A full socket holds the sender back.
 //
 // The sockets are kept out of Go's poller, whose threads would otherwise be woken by every packet.
 // A rank that waits reads them itself, through Poll. When nobody does, a background goroutine takes over.

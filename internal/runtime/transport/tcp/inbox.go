@@ -6,8 +6,9 @@ import (
 	"github.com/tutti-hpc/tutti/internal/runtime/transport"
 )
 
-// inboxSize holds any buffered record. It is also the most that is copied of a long payload.
-const inboxSize = 16 << 10
+// inboxSize holds any buffered record, and takes a payload of 16 KiB with its headers in one read. It is also the
+// most that is copied of a long payload.
+const inboxSize = 17 << 10
 
 // receiver acts on the records of one stream.
 type receiver interface {
