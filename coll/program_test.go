@@ -81,6 +81,7 @@ type thread struct {
 	event       *pgas.Event
 	seed        uint64
 	faultyStep  int
+	skipped     bool           // some rank has left out a call
 	repeats     bool           // it makes each call many times, as a program must to learn
 	own         *rand.Rand     // differs among ranks
 	unfinished  []func() error // of started calls
@@ -178,7 +179,11 @@ func (th *thread) oneSided(shared *rand.Rand) (err error) {
 	shift, length, salt := shared.IntN(ranks), 1+shared.IntN(th.array.Len()), shared.Uint64()
 	values := func(rank int) []uint64 { return slices.Repeat([]uint64{salt + uint64(rank)}, length) }
 	peer, complete := (me+shift)%ranks, func() error { return coll.Barrier(th.team) }
-	switch th.maybeLate(); shared.IntN(4) {
+	way := shared.IntN(4)
+	if th.skipped { // a rank that waits for an event in place of a call cannot be told from a late one
+		way %= 3
+	}
+	switch th.maybeLate(); way {
 	case 0:
 		err = th.array.Put(peer, 0, values(me))
 	case 1:
@@ -209,6 +214,7 @@ func (th *thread) mistake(shared *rand.Rand) error {
 	} else if all := slices.Concat(rooted, others); kind != 1 {
 		c.collective = all[shared.IntN(len(all))]
 	}
+	th.skipped = kind == 4
 	if th.maybeLate(); th.team.Rank() == culprit {
 		switch kind {
 		case 0:
