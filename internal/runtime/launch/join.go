@@ -168,7 +168,7 @@ func (s *startUp) open(ctx context.Context) (address string, err error) {
 	s.network, err = networks[s.routes.network](transport.NetworkConfig{
 		Rank: s.Rank, Size: s.Size, Secret: s.job.Secret, OneHost: s.job.oneHost(), Target: s.ep.Target(),
 		TLS: s.job.Hosts[0].TLS, HostName: s.job.hostName,
-		MachineRank: s.config.MachineRank, RanksPerCore: s.config.MachineRanks / max(s.config.Cores, 1),
+		MachineRank: s.config.MachineRank, RanksPerCore: s.config.RanksPerCore(),
 	})
 	if err != nil {
 		return "", err

@@ -33,6 +33,9 @@ type Config struct {
 	JobOversubscribed bool // the ranks on the machine of rank 0 outnumber its cores
 }
 
+// RanksPerCore is that of this machine, rounded down.
+func (c Config) RanksPerCore() int { return c.MachineRanks / max(c.Cores, 1) }
+
 // Endpoint is one rank's end of a job.
 type Endpoint struct {
 	*watch.Watcher
@@ -78,7 +81,7 @@ func New(config Config) *Endpoint {
 	e.policy.init(config, len(e.ranks))
 	e.affinity.init(config)
 	e.host.Attach(hostTarget{networkTarget{e}})
-	e.Watcher = watch.New(e, config.MachineRanks/e.policy.cores, config.Timeout, config.Report)
+	e.Watcher = watch.New(e, config.RanksPerCore(), config.Timeout, config.Report)
 	return e
 }
 

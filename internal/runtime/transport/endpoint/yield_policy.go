@@ -49,7 +49,7 @@ func (p *yieldPolicy) init(config Config, hostRanks int) {
 	p.oneProcessor = runtime.GOMAXPROCS(0) == 1
 	p.byOwnShare = p.oversubscribed && config.Processes && hostRanks < config.MachineRanks
 	p.ranks, p.cores = config.MachineRanks, max(1, config.Cores)
-	p.slowYield = timeSlice + turn*time.Duration(config.MachineRanks/p.cores)
+	p.slowYield = timeSlice + turn*time.Duration(config.RanksPerCore())
 	p.left.Store(int64(clock()))
 }
 
