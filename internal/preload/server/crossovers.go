@@ -38,6 +38,9 @@ var (
 // crossovers is collective. Calls that a table can choose for have none if the user has said who runs what,
 // or needs their waits to be tutti's.
 func (j *job) crossovers(world communicator, version string) C.struct_crossovers {
+	if j.oversubscribed { // as it is on all ranks
+		return C.struct_crossovers{}
+	}
 	least := openMPI
 	for name, own := range otherMPIs {
 		if strings.HasPrefix(strings.Join(strings.Fields(version), " "), name) {
@@ -51,9 +54,6 @@ func (j *job) crossovers(world communicator, version string) C.struct_crossovers
 		for c := range least.pair {
 			least.pair[c], least.block[c] = min(least.pair[c], other.pair[c]), min(least.block[c], other.block[c])
 		}
-	}
-	if j.oversubscribed {
-		return C.struct_crossovers{}
 	}
 	return least
 }
