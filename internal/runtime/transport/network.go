@@ -27,6 +27,7 @@ type Network interface {
 	Rest()
 
 	// Abort tells the connected peers why the job ends, and fails all current and later operations.
+	// It keeps the first cause, and never waits.
 	Abort(cause error)
 	// Close ends the connections in order, so that peers do not take it for a death.
 	Close() error

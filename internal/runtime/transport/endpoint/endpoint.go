@@ -57,10 +57,9 @@ type Endpoint struct {
 	alive context.Context
 	fail  context.CancelCauseFunc
 
-	connected   atomic.Bool // network may be read by the host's goroutines
-	toldNetwork atomic.Bool
-	ended       atomic.Bool
-	order       atomic.Uint32 // changed only for the ordering that an atomic write gives
+	connected atomic.Bool // network may be read by the host's goroutines
+	ended     atomic.Bool
+	order     atomic.Uint32 // changed only for the ordering that an atomic write gives
 }
 
 const far = -1
@@ -158,8 +157,9 @@ func (e *Endpoint) Abort(cause error) {
 	e.ended.Store(true)
 	e.fail(e.Err())
 	e.inbox.close()
-	// Each rank passes the cause on, so that it reaches hosts that the first never spoke to.
-	if e.connected.Load() && e.toldNetwork.CompareAndSwap(false, true) {
+	// Each rank passes the cause on, so that it reaches hosts that the first never spoke to. So does
+	// each caller: an earlier one may be off its core, and Close would then say goodbye as if all were well.
+	if e.connected.Load() {
 		e.network.Abort(e.Err())
 	}
 }
