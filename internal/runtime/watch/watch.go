@@ -4,8 +4,10 @@
 package watch
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,6 +29,10 @@ const ranksInFirstCheck = 5
 
 // lateWake is how much longer than asked a sleep may last on a busy machine. More is taken for a suspension.
 const lateWake = 50 * time.Millisecond
+
+// shownAfterTimeout is how long peers still see a wait that has timed out. The ranks of a deadlock time
+// out together, and one that has yet to report its failure must not be taken for idle.
+const shownAfterTimeout = time.Second
 
 // ShortenTimers divides the timers, so that a test reaches all of a wait's stages quickly.
 // No job may be running, now or when they are restored.
@@ -52,11 +58,21 @@ func New(endpoint transport.Endpoint, ranksPerCore int, timeout time.Duration, r
 }
 
 // Watch implements transport.Endpoint.
-func (w *Watcher) Watch(wait transport.Wait) error {
+func (w *Watcher) Watch(wait transport.Wait) (err error) {
 	over := func() bool { return wait.Word.Load() != wait.Old }
 	report := Report{Rank: w.endpoint.Rank(), Writer: wait.Writer, ID: w.waits.Add(1)}
 	report.Text = fmt.Sprintf("rank %d waits for %s %s", report.Rank, rankName(wait.Writer), wait.Purpose)
-	defer w.status.publish(report)()
+	withdraw := w.status.publish(report)
+	defer func() {
+		if !errors.Is(err, transport.ErrTimeout) {
+			withdraw()
+			return
+		}
+		time.AfterFunc(shownAfterTimeout, func() {
+			withdraw()
+			runtime.KeepAlive(w) // and so the endpoint's memory
+		})
+	}()
 
 	var watch Stopwatch
 	// Where many ranks take turns on a core, any wait may last this long, and their checks would prolong it.
