@@ -115,7 +115,7 @@ func (n *network) closeHandshakes() {
 	n.handshakes.close()
 }
 
-// close frees the socket. Its number may be reused at once, so nobody may touch it again.
+// close frees the socket once nobody reads or writes it.
 func (l *link) close() {
 	l.sendMu.Lock()
 	defer l.sendMu.Unlock()

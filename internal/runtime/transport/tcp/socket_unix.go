@@ -18,8 +18,7 @@ import (
 // socket is a non-blocking connection that Go's poller does not watch.
 // One goroutine may read while another writes.
 type socket struct {
-	fd     int
-	closed bool
+	fd int
 	vectors
 }
 
@@ -125,12 +124,11 @@ func (s *socket) awaitRoom(limit time.Duration) {
 }
 
 func (s *socket) closeWrite() {
-	if !s.closed {
-		_ = unix.Shutdown(s.fd, unix.SHUT_WR) // fails only if the connection is gone
-	}
+	_ = unix.Shutdown(s.fd, unix.SHUT_WR) // fails only if the connection is gone
 }
 
+// close forgets the descriptor, since its number may be reused at once. Later calls fail.
 func (s *socket) close() {
 	s.closeDescriptor()
-	s.closed = true
+	s.fd = -1
 }
