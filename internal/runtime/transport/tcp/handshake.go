@@ -139,28 +139,41 @@ func (n *network) finishEncrypted(h *handshake, s socket) error {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(n.open, func() { conn.Close() })()
-	e, peer, wanted := &encrypted{carrier: carrier{Conn: conn}}, h.session.From(), false
+	e := &encrypted{carrier: carrier{Conn: conn}}
+	finish := func() { n.installIfClaimed(h.session.From(), s, e) }
 	if h.opening != nil {
-		peer = h.opening.peer
+		wanted := false
 		if e.conn, err = h.session.Encrypt(&e.carrier, n.tls, tls.Client); err == nil {
 			err = binary.Read(conn, wire, &wanted)
 		}
+		if !wanted {
+			return err
+		}
+		finish = func() { n.install(h.opening.peer, s, e, nil) }
 	} else {
 		_ = conn.SetDeadline(time.Now().Add(handshakeTime))
-		if e.conn, err = h.session.Encrypt(&e.carrier, n.tls, tls.Server); err == nil {
-			n.locked(func() { wanted = n.claim(peer) })
-			_ = conn.SetDeadline(time.Time{})
-			_ = binary.Write(conn, wire, wanted) // if that fails, the peer has died, and the link will show it
+		if e.conn, err = h.session.Encrypt(&e.carrier, n.tls, tls.Server); err != nil {
+			return err
 		}
 	}
-	if !wanted {
-		return err
-	} else if s, err = detach(conn); err != nil {
+	if s, err = detach(conn); err != nil {
 		_ = n.fail(n.cannotHold(err))
-	} else if !n.locked(func() { n.install(peer, s, e, nil) }) {
+	} else if !n.locked(finish) {
 		s.close()
 	}
 	return nil
+}
+
+// installIfClaimed gives the verdict on an encrypted connection. The link is made under the same lock, so
+// that a dialer which has heard the verdict also hears this rank's goodbye or abort.
+func (n *network) installIfClaimed(peer int, s socket, e *encrypted) {
+	if !n.claim(peer) {
+		_, _ = s.write([][]byte{{refused}}) // a dialer that misses it dials again
+		s.close()
+		return
+	}
+	_, _ = s.write([][]byte{{kept}}) // if that fails, the peer has died, and the link will show it
+	n.install(peer, s, e, nil)
 }
 
 // locked calls f under the network's lock, unless the network is shut.
