@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,7 +30,6 @@ func (r *relay) Write(b []byte) (int, error) {
 	defer r.mu.Unlock()
 	if r.seen = append(r.seen, b...); r.damage.Load() {
 		b = bytes.Clone(b)
-		b = slices.Clone(b)
 		b[len(b)-1]++
 	}
 	return r.to.Write(b)
@@ -42,6 +40,15 @@ func listenOnLoopback(t *testing.T) net.Listener {
 	nt.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
+}
+
+// refusingAddress is the dialing end of a connection. A closed listener's port might be given to another.
+func refusingAddress(t *testing.T) string {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	conn, err := dialer.Dial("tcp", listenOnLoopback(t).Addr().String())
+	nt.Must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	return conn.LocalAddr().String()
 }
 
 func startRelayed(t *testing.T, open nt.Opener) ([]*nt.Rank, *relay) {
@@ -96,9 +103,7 @@ func TestSignalsDoNotWaitForTheirLink(t *testing.T) {
 }
 
 func TestTheAddressThatAnswersAsThePeerIsUsed(t *testing.T) {
-	closed, other := listenOnLoopback(t), nt.Open(t, Open, 2, 3, 8)
-	closed.Close()
-	wrong := closed.Addr().String() + "," + other.Address()
+	wrong := refusingAddress(t) + "," + nt.Open(t, Open, 2, 3, 8).Address()
 
 	ranks := []*nt.Rank{nt.Open(t, Open, 0, 2, 8), nt.Open(t, Open, 1, 2, 8)}
 	nt.Each(t, ranks, func(_ int, r *nt.Rank) error {
